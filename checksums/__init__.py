@@ -1,0 +1,1 @@
+"""The table file: its format, digest and statistics, and locks and atomic publication."""

@@ -1,0 +1,46 @@
+"""The digest: a hash of a table's values and their meaning, and of nothing else."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_128_intdigest
+
+from hyperboard.layouts.arrays import Codes
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.world import World
+
+
+def canonical_json(item: Any) -> str:
+    return json.dumps(item, sort_keys=True, separators=(",", ":"))
+
+
+def meaning(ending: Ending) -> dict[str, Any]:
+    board = ending.board
+    game = {"files": board.files, "ranks": board.ranks, "rules": ending.game.rules, "pieces": {}}
+    return {"game": game, "material": str(ending.material), "metric": ending.metric.name}
+
+
+class Digest:
+    """Sums a hash of each logical block, so blocks may come in any order and from any rank."""
+
+    def __init__(self, ending: Ending) -> None:
+        self._ending = ending
+        self._sum = self._blocks = 0
+
+    def add(self, side: int, first_cell: int, values: Codes) -> None:
+        """Add consecutive whole blocks of the logical tensor."""
+        cells = self._ending.block_cells
+        blocks = np.ascontiguousarray(values, "<u2").reshape(-1, cells)
+        first = 2 * (first_cell // cells) + side
+        self._sum += sum(map(xxh3_128_intdigest, blocks, range(first, first + 2 * len(blocks), 2)))
+        self._blocks += len(blocks)
+
+    def finish(self, world: World) -> str:
+        """Return the digest of all ranks' blocks. Collective."""
+        total, blocks = map(sum, zip(*world.allgather((self._sum, self._blocks)), strict=True))
+        if blocks * self._ending.block_cells != 2 * self._ending.cells:
+            raise AssertionError(f"{blocks} blocks do not make up {self._ending.name}")
+        text = canonical_json(meaning(self._ending) | {"blocks": f"{total % 2**128:032x}"})
+        return hashlib.sha256(text.encode()).hexdigest()

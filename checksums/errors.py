@@ -1,0 +1,15 @@
+"""What can go wrong with table files."""
+
+from hyperboard.layouts.errors import HyperboardError
+
+
+class MissingTableError(HyperboardError, LookupError):
+    """The folder does not hold the table. The message names the command that makes it."""
+
+
+class DamagedTableError(HyperboardError):
+    """A table file fails a check. No value from the damaged part is ever returned."""
+
+
+class StorageError(HyperboardError):
+    """The folder cannot be written to, or is full."""

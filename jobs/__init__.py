@@ -1,0 +1,1 @@
+"""What to solve and in which order: runs, dry runs, checkpoints and batch jobs."""

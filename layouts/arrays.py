@@ -1,0 +1,25 @@
+"""Names for the array types that cross module borders."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Words: TypeAlias = NDArray[np.uint64]
+Codes: TypeAlias = NDArray[np.uint16]  # values of positions, see `values`
+Flags: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+
+def starts_of(counts: Array) -> Ints:
+    """Return where consecutive runs of these lengths start, and last where they end."""
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts
+
+
+def distinct(numbers: Ints) -> Ints:
+    """Return the different numbers in order. Sorting is many times faster than `np.unique`."""
+    ordered = np.sort(numbers, axis=None)
+    return ordered[np.flatnonzero(np.diff(ordered, prepend=ordered[:1] - 1))]

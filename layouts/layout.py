@@ -1,0 +1,168 @@
+"""R, first half: where each cell of the tensor lies in memory.
+
+The *leading* axes are the key men and perhaps some further ones. Fixing their squares gives a
+*slice*, the unit that ranks own. Inside a slice the *outer* axes number the words, and the
+*packed* axis numbers the bits of a word.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperboard.layouts.arrays import Ints, Words
+from hyperboard.layouts.ending import BLOCK_AXES, Ending
+from hyperboard.layouts.errors import InputError, quoted
+
+WORD_BITS = 64
+MOST_SLICE_WORDS = 1 << 18  # 2 MiB, so that a slice stays in cache
+BATCH_WORDS = 1 << 16  # set-up and output work on about this many words at a time
+
+
+class Style(NamedTuple):
+    description: str
+    arrange: Callable[[list[int]], list[int]]  # the order in memory of the axes inside a slice
+    turns: int  # each rank gets this many runs of consecutive slices
+    backwards: bool  # whether rank 0 gets the last run
+
+
+STYLES = {
+    "standard": Style(
+        "packs the last man; one run of slices for each rank", lambda axes: axes, 1, False
+    ),
+    "reversed": Style(
+        "packs the first man inside a slice, the others in reverse; ranks in reverse order",
+        lambda axes: axes[::-1],
+        1,
+        True,
+    ),
+    "rotated": Style(
+        "packs the last man but one, with the last man outermost; slices dealt in three rounds",
+        lambda axes: axes[-1:] + axes[:-1],
+        3,
+        False,
+    ),
+}
+DEFAULT_STYLE = "standard"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An axis is always named by its man's index in `ending.men`, wherever it lies in memory."""
+
+    ending: Ending
+    name: str
+    leading: int  # how many axes lead
+
+    @classmethod
+    def choose(cls, ending: Ending, name: str = DEFAULT_STYLE, ranks: int = 1) -> "Layout":
+        """Let further axes lead while there are more ranks than slices or a slice is too large."""
+        if name not in STYLES:
+            raise InputError(f"unknown layout {quoted(name)}: choose from {', '.join(STYLES)}")
+        layout = cls(ending, name, ending.key_count)
+        while len(layout.inner) > BLOCK_AXES and (
+            layout.slices < ranks or layout.slice_words > MOST_SLICE_WORDS
+        ):
+            layout = cls(ending, name, layout.leading + 1)
+        return layout
+
+    @property
+    def style(self) -> Style:
+        return STYLES[self.name]
+
+    @property
+    def squares(self) -> int:
+        return self.ending.board.squares
+
+    @cached_property
+    def inner(self) -> list[int]:
+        """The axes inside a slice, in memory order."""
+        return self.style.arrange(list(range(self.leading, len(self.ending.men))))
+
+    @property
+    def outer(self) -> list[int]:
+        return self.inner[:-1]
+
+    @property
+    def packed(self) -> int:
+        return self.inner[-1]
+
+    @property
+    def slices_per_orbit(self) -> int:
+        return int(self.squares ** (self.leading - self.ending.key_count))
+
+    @property
+    def slices(self) -> int:
+        return len(self.ending.orbits) * self.slices_per_orbit
+
+    @property
+    def slice_words(self) -> int:
+        return int(self.squares ** len(self.outer))
+
+    @property
+    def slice_cells(self) -> int:
+        return self.slice_words * self.squares
+
+    @property
+    def batch_slices(self) -> int:
+        return max(1, BATCH_WORDS // self.slice_words)
+
+    def stride_words(self, axis: int) -> int:
+        """Return the distance between neighbouring squares of an outer axis."""
+        return int(self.squares ** (len(self.outer) - 1 - self.outer.index(axis)))
+
+    def placements(self, slices: Ints) -> list[Ints]:
+        """Return, for each leading axis, its man's square in each of these slices."""
+        further: list[Ints] = []
+        for _ in range(self.leading - self.ending.key_count):
+            slices, square = np.divmod(slices, self.squares)
+            further.insert(0, square)
+        return [*self.ending.orbits.placements[slices].T, *further]
+
+    def locate(self, placements: Sequence[Ints]) -> tuple[Ints, Ints]:
+        """Return the slice (negative if there is none) and the symmetry that leads into it."""
+        slices, symmetry = self.ending.orbits.find(placements)
+        for square in placements[self.ending.key_count :]:
+            slices = slices * self.squares + self.ending.board.symmetries[symmetry, square]
+        return slices, symmetry
+
+    def twins(self, slices: Ints) -> tuple[Ints, Ints]:
+        """Return the other slices that reflect these, each with the index of its original.
+
+        Only further leading axes give twins, where a symmetry leaves the key men in place.
+        """
+        ending = self.ending
+        symmetric = ending.orbits.sizes < len(ending.board.symmetries)
+        rows = np.flatnonzero(symmetric[slices // self.slices_per_orbit])
+        placements = np.array(self.placements(slices[rows]))
+        images = ending.board.symmetries[1:, placements].swapaxes(0, 1)  # [axis, symmetry, row]
+        moved = images != placements[:, None]
+        symmetry, row = np.nonzero(~moved[: ending.key_count].any(axis=0) & moved.any(axis=0))
+        return rows[row], self.locate(list(images[:, symmetry, row]))[0]
+
+    def outer_squares(self) -> Ints:
+        """Return the squares of the outer men in each word of a slice, as [outer axis, word]."""
+        shape = (self.squares,) * len(self.outer)
+        return np.indices(shape).reshape(len(shape), self.slice_words)
+
+    def coordinates(self, slices: Ints) -> list[Ints]:
+        """Return each man's square in all cells of these slices, as arrays that broadcast."""
+        row, *inner = np.ix_(np.arange(len(slices)), *[np.arange(self.squares)] * len(self.inner))
+        leading = [square[row] for square in self.placements(slices)]
+        return leading + [inner[position] for position in np.argsort(self.inner)]
+
+    def bit_numbers(self, rows: Ints, coordinates: Sequence[Ints]) -> Ints:
+        """Return where cells lie in a stack of slices, counted in bits."""
+        for axis in self.outer:
+            rows = rows * self.squares + coordinates[axis]
+        return rows * WORD_BITS + coordinates[self.packed]
+
+
+def bitboards(squares: Sequence[Ints] | Ints, count: int) -> Words:
+    """Return for each of `count` placements the set of squares that the given men stand on."""
+    occupied = np.zeros(count, np.uint64)
+    for square in squares:
+        occupied |= np.uint64(1) << square.astype(np.uint64)
+    return occupied

@@ -1,0 +1,38 @@
+"""What a table's plies count."""
+
+from dataclasses import dataclass
+
+from hyperboard.layouts.errors import InputError, quoted
+from hyperboard.layouts.values import MOST_PLIES
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    goal: str  # what the plies lead to, in words
+    captures_reset: bool = True  # whether a capture ends the count
+    most_plies: int | None = None  # a longer win is a draw
+
+    @classmethod
+    def parse(cls, name: str) -> "Metric":
+        if name.lower() not in METRICS:
+            raise InputError(f"unknown metric {quoted(name)}: choose from {', '.join(METRICS)}")
+        return METRICS[name.lower()]
+
+    def allows(self, plies: int) -> bool:
+        """Say whether a result may take this long."""
+        if plies > MOST_PLIES:
+            raise OverflowError(f"a table cannot store a win of more than {MOST_PLIES} plies")
+        return self.most_plies is None or plies <= self.most_plies
+
+
+# In the order that a reader prefers them.
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("dtm", "mate", captures_reset=False),
+        Metric("dtc", "mate or conversion"),
+        Metric("dtz", "mate, capture or pawn move"),
+        Metric("dtz50", "mate, capture or pawn move", most_plies=100),
+    )
+}

@@ -1,0 +1,189 @@
+"""The ranks of a job. This is the only module that knows MPI, and it works without it.
+
+Every method of `World` is collective unless it says otherwise.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any, NoReturn, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+Message: TypeAlias = tuple[int, NDArray[Any]]  # a peer's rank, and a contiguous array
+
+MOST_MESSAGE_BYTES = 1 << 28  # Open MPI fails on counts above 2^31
+
+_SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+_RANK_VARIABLES = ("PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PALS_RANKID", "SLURM_PROCID")
+_AGREED = "_raised_on_every_rank"
+
+
+class LaunchError(RuntimeError):
+    """The launcher and the MPI library do not work together."""
+
+
+def agreed(error: BaseException) -> BaseException:
+    """Mark an error that all ranks raise together, so that none is left waiting."""
+    setattr(error, _AGREED, True)
+    return error
+
+
+def is_agreed(error: BaseException) -> bool:
+    return hasattr(error, _AGREED)
+
+
+class World:
+    """A single process. `MpiWorld` overrides what takes more than one."""
+
+    rank = 0
+    size = 1
+    library = "none"
+
+    def allgather(self, item: T) -> list[T]:
+        return [item]
+
+    def gather(self, item: T) -> list[T]:
+        """Return every rank's item on rank 0, and an empty list elsewhere."""
+        return [item]
+
+    def broadcast(self, item: T) -> T:
+        """Return rank 0's item."""
+        return item
+
+    def sum(self, numbers: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64]:
+        return np.array(numbers, np.int64)
+
+    def exchange(self, sends: Sequence[Message], receives: Sequence[Message]) -> None:
+        """Fill `receives` from the peers' `sends`, which match in order. Only peers take part."""
+        if sends or receives:
+            raise ValueError("a single process has no peers")
+
+    def split(self, colour: int) -> "World":
+        """Return the world of the ranks that name this colour. Close it after use."""
+        return self
+
+    def close(self) -> None:
+        """Release a world that `split` made."""
+
+    def abort(self, status: int) -> NoReturn:
+        """End all ranks at once. Not collective."""
+        sys.exit(status)
+
+    def rest(self) -> None:
+        """Wait for all ranks without keeping a core busy."""
+
+    def on_root(self, action: Callable[[], T]) -> T:
+        """Run an action on rank 0. All ranks return its result or raise its error."""
+        result, error = self.broadcast(_attempt(action) if self.rank == 0 else (None, None))
+        if error is not None:
+            raise agreed(error)
+        return result  # type: ignore[no-any-return]
+
+    def on_all(self, action: Callable[[], T]) -> T:
+        """Run an action that does not communicate. If it fails on any rank, all ranks raise."""
+        result, error = _attempt(action)
+        if self.sum([error is not None])[0]:
+            first = next(found for found in self.allgather(error) if found is not None)
+            raise agreed(error or first)
+        return result  # type: ignore[no-any-return]
+
+
+def _attempt(action: Callable[[], Any]) -> tuple[Any, Exception | None]:
+    try:
+        return action(), None
+    except Exception as error:
+        return None, error
+
+
+def _pieces(messages: Sequence[Message]) -> Iterator[Message]:
+    for peer, array in messages:
+        if not array.flags.c_contiguous:
+            raise ValueError("a message must be contiguous")
+        data = array.reshape(-1).view(np.uint8)
+        for start in range(0, len(data), MOST_MESSAGE_BYTES):
+            yield peer, data[start : start + MOST_MESSAGE_BYTES]
+
+
+class MpiWorld(World):
+    def __init__(self, mpi: Any, communicator: Any) -> None:
+        self._mpi, self._communicator = mpi, communicator
+        self.rank, self.size = communicator.rank, communicator.size
+        first_line = mpi.Get_library_version().splitlines()[0]
+        self.library = " ".join(first_line.split(",")[0].strip("\0").split())
+
+    def allgather(self, item: T) -> list[T]:
+        return list(self._communicator.allgather(item))
+
+    def gather(self, item: T) -> list[T]:
+        return list(self._communicator.gather(item) or [])
+
+    def broadcast(self, item: T) -> T:
+        return self._communicator.bcast(item)  # type: ignore[no-any-return]
+
+    def sum(self, numbers: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64]:
+        totals = np.array(numbers, np.int64)
+        self._communicator.Allreduce(self._mpi.IN_PLACE, totals)
+        return totals
+
+    def exchange(self, sends: Sequence[Message], receives: Sequence[Message]) -> None:
+        requests = [self._communicator.Irecv(data, peer, 0) for peer, data in _pieces(receives)]
+        requests += [self._communicator.Isend(data, peer, 0) for peer, data in _pieces(sends)]
+        self._mpi.Request.Waitall(requests)
+
+    def split(self, colour: int) -> World:
+        return MpiWorld(self._mpi, self._communicator.Split(colour, self.rank))
+
+    def close(self) -> None:
+        self._communicator.Free()
+
+    def abort(self, status: int) -> NoReturn:
+        sys.stderr.flush()
+        time.sleep(0.2)  # lets the launcher forward the message before it kills its ranks
+        self._mpi.COMM_WORLD.Abort(status)
+        os._exit(status)
+
+    def rest(self) -> None:
+        request = self._communicator.Ibarrier()
+        while not request.Test():
+            time.sleep(0.002)
+
+
+def _number(variables: Sequence[str]) -> int | None:
+    values = (os.environ.get(name, "") for name in variables)
+    return next((int(value) for value in values if value.isdecimal()), None)
+
+
+def launched_rank() -> int:
+    """Return the rank that a launcher gave this process, or 0, without starting MPI."""
+    return _number(_RANK_VARIABLES) or 0
+
+
+@cache
+def current_world() -> World:
+    """Start MPI if a launcher started this process, and otherwise run as one process."""
+    expected = _number(_SIZE_VARIABLES)
+    # A batch script has SLURM_PROCID although no launcher is involved, so that one is left out.
+    unknown_size = expected is None and _number(_RANK_VARIABLES[:-1]) is not None
+    if (expected or 1) == 1 and not unknown_size and "mpi4py.MPI" not in sys.modules:
+        return World()
+    if (_number(["MPI_LOCALNRANKS"]) or 1) > (os.cpu_count() or 1):
+        os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")  # MPICH spins otherwise
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise LaunchError(
+            "a launcher started this process, but no MPI library loads: load your site's MPI "
+            f"module or install hyperboard-chess[mpich] ({str(error).splitlines()[0]})"
+        ) from None
+    world = MpiWorld(MPI, MPI.COMM_WORLD.Dup())
+    if world.size == 1 and (expected or 1) > 1:
+        raise LaunchError(
+            f"the launcher started {expected} processes, but {world.library} sees only one: "
+            "use the mpiexec that belongs to this library, or srun with the right --mpi"
+        )
+    return world

@@ -1,0 +1,130 @@
+"""The retrograde fixpoint, written in Y's primitives.
+
+Its whole state is, for each side to move, one plane of the positions that are not yet known to be
+won, and two fronts of those that the last ply showed to be won and lost.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Generic, NamedTuple
+
+import numpy as np
+
+from hyperboard.layouts.arrays import Codes, Ints
+from hyperboard.layouts.men import SIDES
+from hyperboard.layouts.values import DRAW, loss_in, win_in
+from hyperboard.solver.moves import captures_by, shifts_of
+from hyperboard.solver.primitives import Backend, Exits, Front, Lookup, Plane, Runs
+
+
+class Decided(NamedTuple):
+    """The positions that have one value, with one side to move."""
+
+    side: int
+    code: int
+    positions: int  # on all ranks, counting each reflection
+    runs: Runs  # on this rank
+
+
+class Ply(NamedTuple):
+    number: int
+    decided: list[Decided]  # in the order of `outcomes`
+
+
+def outcomes(ply: int) -> list[tuple[int, int]]:
+    """Return the side to move and the value of each of the four sets that a ply decides."""
+    return [(side, code) for code in (win_in(ply), loss_in(ply)) for side in SIDES]
+
+
+class Fixpoint(Generic[Plane, Front, Exits]):
+    """Solves the ending of a back end's layout. Everything here is collective."""
+
+    def __init__(self, backend: Backend[Plane, Front, Exits], smaller: Lookup) -> None:
+        self._y, self._smaller = backend, smaller
+        self._ending = backend.layout.ending
+        for side in SIDES:
+            backend.load(side, shifts_of(self._ending, side))
+        # When the last ply is done, these hold the draws and the losses.
+        self.unwon = [backend.placements(side) for side in SIDES]
+        self._exits: list[Exits] = []
+        self._last_exit_ply = 0
+
+    def _back_up(self, won: Sequence[Front], lost: Sequence[Front]) -> list[Front]:
+        """Return what is won and lost in one ply more.
+
+        A position is won if it is a predecessor of a lost one. It is lost if it is in the
+        complement of the predecessors of the complement of the won ones. That can only have come
+        true for a predecessor of a newly won position, which also leaves stalemate a draw.
+        """
+        predecessors, unwon = self._y.predecessors, self.unwon
+        return [
+            *(predecessors(lost[1 - side], unwon[side]) for side in SIDES),
+            *(predecessors(won[1 - side], unwon[side], unless=unwon[1 - side]) for side in SIDES),
+        ]
+
+    def plies(self, known: Iterable[Sequence[Runs]] = ()) -> Iterator[Ply]:
+        """Yield what each ply decides, until nothing is left to decide.
+
+        The first plies are taken from `known`, which resumes an earlier run.
+        """
+        y, known = self._y, iter(known)
+        mates = self._set_up()
+        frontier: list[Front] = []
+        for ply in itertools.takewhile(self._ending.metric.allows, itertools.count()):
+            recalled = next(known, None)
+            if ply == 0:
+                fronts = [*(y.front(side) for side in SIDES), *mates]
+            elif recalled:
+                fronts = [y.front(side, runs) for side, runs in zip(SIDES * 2, recalled, strict=True)]
+            else:
+                fronts = self._back_up(won=frontier[:2], lost=frontier[2:])
+            y.free(*frontier)
+            counts = y.count(fronts)
+            found = zip(outcomes(ply), counts, fronts, strict=True)
+            yield Ply(ply, [Decided(*outcome, n, y.export(front)) for outcome, n, front in found])
+            frontier = self._settle(ply, fronts)
+            if not any(counts) and ply > self._last_exit_ply:
+                break
+        y.free(*frontier, *self._exits)
+
+    def _settle(self, ply: int, fronts: Sequence[Front]) -> list[Front]:
+        """Add the captures that take as many plies, tell the neighbours, and strike the wins."""
+        frontier = []
+        for (side, code), front in zip(outcomes(ply), fronts, strict=True):
+            frontier.append(self._y.spread(front, self._exits[side], code))
+            self._y.free(front)
+        for side in SIDES:
+            self._y.exclude(self.unwon[side], frontier[side])
+        return frontier
+
+    def _set_up(self) -> list[Front]:
+        """Leave in `unwon` the legal positions and captures, and return each side's mates."""
+        y, unwon = self._y, self.unwon
+        checks = [self._checks_by(side) for side in SIDES]
+        for side in SIDES:
+            y.exclude(unwon[side], checks[side])
+            captures = captures_by(self._ending, 1 - side, of_king=False)
+            exits, last_ply = y.exits(unwon[side], captures, self._after_capture)
+            self._exits.append(exits)
+            self._last_exit_ply = max(self._last_exit_ply, last_ply)
+            y.refresh(unwon[side])
+        mates = [y.cornered(checks[1 - side], unwon[side], unwon[1 - side]) for side in SIDES]
+        y.free(*checks)
+        return mates
+
+    def _checks_by(self, side: int) -> Front:
+        """Return the positions in which a side, if it were to move, could take the king."""
+        y = self._y
+        taken = y.meetings(1 - side, captures_by(self._ending, side, of_king=True))
+        with_ghosts = y.spread(taken)
+        y.free(taken)
+        checks = y.predecessors(with_ghosts, self.unwon[side])
+        y.free(with_ghosts)
+        return checks
+
+    def _after_capture(self, men: str, side: int, squares: Sequence[Ints]) -> Codes:
+        codes = self._smaller(men, side, squares)
+        if not self._ending.metric.captures_reset:
+            return codes
+        in_no_plies = codes & 1 | np.uint16(loss_in(0))
+        return np.where(codes > DRAW, in_no_plies, codes)

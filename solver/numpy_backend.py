@@ -1,0 +1,124 @@
+"""The plain back end: every move is a literal shift of a whole dense tensor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hyperboard.layouts.arrays import Codes, Ints, Words
+from hyperboard.layouts.layout import WORD_BITS, Layout, bitboards
+from hyperboard.layouts.shifts import Links, Shift
+from hyperboard.runtime.world import World
+from hyperboard.solver.host import Front, HostBackend, Plane
+from hyperboard.solver.primitives import Runs
+
+
+class NumpyBackend(HostBackend):
+    def __init__(self, layout: Layout, world: World) -> None:
+        super().__init__(layout, world)
+        self._shifts: dict[int, list[Shift]] = {}  # along the axes inside a slice, by side
+        self._free = self._free_cells(range(len(self._own)))
+
+    def load(self, side: int, shifts: Sequence[Shift]) -> None:
+        super().load(side, shifts)
+        self._shifts[side] = [shift for shift in shifts if shift.axis in self.layout.inner]
+
+    def predecessors(self, front: Front, within: Plane, unless: Plane | None = None) -> Front:
+        if not len(front.data.slots):
+            return self.front(within.side)
+        return self._kept(self._moves_into(front.side, self._dense(front)), within, unless)
+
+    def cornered(self, front: Front, within: Plane, unless: Plane) -> Front:
+        return self._kept(self._dense(front)[: len(self._own)], within, unless)
+
+    def exclude(self, plane: Plane, front: Front) -> None:
+        plane.data &= ~self._dense(front)
+
+    def _kept(self, cells: Words, within: Plane, unless: Plane | None) -> Front:
+        cells &= self._free & within.data[: len(self._own)]
+        if unless is not None:
+            cells &= ~self._moves_into(unless.side, unless.data)
+        return Front(within.side, _sparse(cells, 0))
+
+    def _moves_into(self, side: int, target: Words) -> Words:
+        """Return the cells from which the other side has a move into `target`."""
+        found = self._follow(self._halos[side].links, target)
+        for axis, (east, north, slides) in self._shifts[1 - side]:
+            ray = target[: len(self._own)]
+            while (ray := self._shifted_back(ray, axis, east, north) & self._free).any():
+                found |= ray
+                if not slides:
+                    break
+        return found
+
+    def _shifted_back(self, cells: Words, axis: int, east: int, north: int) -> Words:
+        """Return the cells from which this one step of an inner axis's man leads into `cells`."""
+        board = self.layout.ending.board
+        targets = board.neighbours(east, north)
+        origins = np.flatnonzero(targets >= 0)
+        if axis == self.layout.packed:
+            distance = north * board.files + east
+            moved = cells >> np.uint64(distance) if distance > 0 else cells << np.uint64(-distance)
+            return moved & bitboards(origins[:, None], 1)
+        lines = cells.reshape(-1, board.squares, self.layout.stride_words(axis))
+        shifted = np.zeros_like(lines)
+        shifted[:, origins] = lines[:, targets[origins]]
+        return shifted.reshape(cells.shape)
+
+    def _follow(self, links: Links, target: Words) -> Words:
+        """Return the cells from which a move along a leading axis leads into `target`."""
+        found = np.zeros_like(self._free)
+        for symmetry in np.unique(links.symmetry).tolist():
+            seen = self._seen_through(symmetry, target)
+            chosen = np.flatnonzero(links.symmetry == symmetry)
+            for batch in np.array_split(chosen, len(chosen) // self.layout.batch_slices + 1):
+                between = links.between[batch, None]
+                unblocked = np.where(self._outer & between == 0, ~between, np.uint64(0))
+                np.bitwise_or.at(found, links.row[batch], seen[links.target[batch]] & unblocked)
+        return found
+
+    def _seen_through(self, symmetry: int, cells: Words) -> Words:
+        """Return the cells whose inner men the symmetry maps into `cells`."""
+        image = self.layout.ending.board.symmetries[symmetry]
+        tensor = cells.reshape(len(cells), *[len(image)] * len(self.layout.outer))
+        for axis in range(1, tensor.ndim):
+            tensor = tensor.take(image, axis)
+        seen = np.zeros_like(tensor)
+        # Squares that move the same distance are shifted together.
+        distances = image - np.arange(len(image))
+        for distance in np.unique(distances).tolist():
+            moved = tensor >> distance if distance > 0 else tensor << -distance
+            seen |= moved & bitboards(np.flatnonzero(distances == distance)[:, None], 1)
+        return seen.reshape(cells.shape)
+
+    def _dense(self, front: Front) -> Words:
+        plane = np.zeros((self._halos[front.side].slots, self.layout.slice_words), np.uint64)
+        self._include(plane, front.data)
+        return plane
+
+    def _include(self, plane: Words, runs: Runs) -> None:
+        np.bitwise_or.at(plane, (np.repeat(runs.slots, runs.counts), runs.words), runs.bits)
+
+    def _pack(self, batch: range, cells: Ints) -> Runs:
+        flags = np.zeros((len(batch), self.layout.slice_words * WORD_BITS), bool)
+        flags.flat[cells] = True
+        return _sparse(np.packbits(flags, axis=1, bitorder="little").view("<u8"), batch.start)
+
+    def _paint(self, drawn: Words, batch: range, runs: Runs, codes: Codes) -> Codes:
+        def unpacked(words: Words) -> Codes:
+            octets = words.astype("<u8").reshape(-1, 1).view(np.uint8)
+            flags = np.unpackbits(octets, axis=1, count=self.layout.squares, bitorder="little")
+            return flags.astype(np.uint16)
+
+        values = unpacked(drawn)  # a draw is 1, and an illegal position 0
+        rows = np.repeat(runs.slots - batch.start, runs.counts) * drawn.shape[1] + runs.words
+        entry_codes = np.repeat(codes, runs.counts)
+        for start in range(0, len(rows), len(values)):
+            entries, squares = np.nonzero(unpacked(runs.bits[start : start + len(values)]))
+            values[rows[start + entries], squares] = entry_codes[start + entries]
+        return values
+
+
+def _sparse(cells: Words, first_slot: int) -> Runs:
+    rows, words = np.nonzero(cells)
+    slots, counts = np.unique(rows, return_counts=True)
+    return Runs(slots + first_slot, counts, words.astype(np.uint32), cells[rows, words])

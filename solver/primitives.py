@@ -1,0 +1,123 @@
+"""Y's interface: the few operations on sets of cells that the fixpoint is written in.
+
+Every set belongs to one side to move, and is opaque to its user. A *plane* is dense and can be
+changed. A *front* is sparse and cannot. *Exits* are the won and lost cells that stand for captures,
+kept by value. Each rank holds its own slices of a set, and of some sets the ghost slices too.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hyperboard.layouts.arrays import Codes, Ints, Words
+from hyperboard.layouts.layout import Layout
+from hyperboard.layouts.shifts import Shift
+from hyperboard.solver.moves import Capture
+
+Plane = TypeVar("Plane")
+Front = TypeVar("Front")
+Exits = TypeVar("Exits")
+
+
+class Runs(NamedTuple):
+    """The words of a set that are not zero, as runs that each lie in one slot."""
+
+    slots: Ints  # [run]
+    counts: Ints  # [run] -> how many of the following entries it has
+    words: NDArray[np.uint32]  # [entry] -> number of the word in its slice
+    bits: Words  # [entry]
+
+
+NO_RUNS = Runs(*(np.zeros(0, kind) for kind in (np.int64, np.int64, np.uint32, np.uint64)))
+
+
+def joined(parts: Sequence[Runs]) -> Runs:
+    """Return the union."""
+    filled = [part for part in parts if len(part.slots)] or [NO_RUNS]
+    if len(filled) == 1:
+        return filled[0]
+    return Runs._make(np.concatenate(column) for column in zip(*filled, strict=True))
+
+
+# Given men as FEN letters, the side to move and each man's squares, returns the positions' values.
+Lookup: TypeAlias = Callable[[str, int, Sequence[Ints]], Codes]
+
+# Given some slots, returns all that was decided in them, and each run's value.
+Recall: TypeAlias = Callable[[range], tuple[Runs, Codes]]
+
+
+class Backend(ABC, Generic[Plane, Front, Exits]):
+    """All ranks make the same calls in the same order. Those marked collective communicate."""
+
+    layout: Layout
+
+    @abstractmethod
+    def load(self, side: int, shifts: Sequence[Shift]) -> None:
+        """Learn a side's moves. Both sides are loaded before any other call."""
+
+    @abstractmethod
+    def placements(self, side: int) -> Plane:
+        """Return the cells in which no two men share a square."""
+
+    @abstractmethod
+    def meetings(self, side: int, captures: Sequence[Capture]) -> Front:
+        """Return the cells that stand for these captures."""
+
+    @abstractmethod
+    def exits(
+        self, plane: Plane, captures: Sequence[Capture], lookup: Lookup
+    ) -> tuple[Exits, int]:
+        """Add to a plane the captures that lead to legal positions. Collective.
+
+        Returns those that are won or lost, and the most plies that one of them takes.
+        """
+
+    @abstractmethod
+    def predecessors(self, front: Front, within: Plane, unless: Plane | None = None) -> Front:
+        """Return the positions `within` that have a move into `front` and none into `unless`.
+
+        `front` must come from `spread`, and `unless` must have its ghosts up to date.
+        """
+
+    @abstractmethod
+    def cornered(self, front: Front, within: Plane, unless: Plane) -> Front:
+        """Return the placements of `front` that are `within` and have no move into `unless`."""
+
+    @abstractmethod
+    def exclude(self, plane: Plane, front: Front) -> None:
+        """Take a front out of a plane. That covers the ghosts if the front came from `spread`."""
+
+    @abstractmethod
+    def spread(self, front: Front, exits: Exits | None = None, code: int = 0) -> Front:
+        """Return a front together with the exits of one value, and with its ghosts. Collective."""
+
+    @abstractmethod
+    def refresh(self, plane: Plane) -> None:
+        """Bring a plane's ghosts up to date. Collective."""
+
+    @abstractmethod
+    def count(self, fronts: Sequence[Front]) -> list[int]:
+        """Count each front's positions on all ranks, and their reflections too. Collective."""
+
+    @abstractmethod
+    def front(self, side: int, runs: Runs = NO_RUNS) -> Front:
+        """Make a front of what `export` returned, or an empty one."""
+
+    @abstractmethod
+    def export(self, front: Front) -> Runs:
+        """Return this rank's part of a front that has no ghosts, in the order of its slots."""
+
+    @abstractmethod
+    def values(self, drawn: Plane, recall: Recall) -> Iterator[tuple[Ints, Codes]]:
+        """Yield this rank's slices in batches: their numbers, and their values as [slice, cell].
+
+        Positions of `drawn` that `recall` does not name are draws. Cells come in logical order,
+        in an array that the next batch may overwrite.
+        """
+
+    @abstractmethod
+    def free(self, *sets: Plane | Front | Exits) -> None:
+        """Release sets that will not be used again."""
