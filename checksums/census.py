@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from hyperboard.layouts.arrays import Codes, Ints
+from hyperboard.layouts.errors import FaultError
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.men import SIDE_NAMES, SIDES
-from hyperboard.layouts.values import DRAW, decode
+from hyperboard.layouts.values import DRAW, plies_of, result_of
 from hyperboard.runtime.world import World
 
 COUNTS = ("distinct", "labelled")
@@ -38,7 +39,8 @@ class Census:
         # By (whether men are exchanged, side, value): positions that a reflection leaves unchanged.
         self._unchanged: Counter[tuple[bool, int, int]] = Counter()
         self._longest = [
-            max((code for s, code in decided if s == side and code % 2), default=0) for side in SIDES
+            max((code for s, code in decided if s == side and code % 2), default=0)
+            for side in SIDES
         ]
         self._first_longest: dict[int, int] = {}  # side -> logical cell
 
@@ -112,8 +114,8 @@ def _report(totals: Mapping[int, int], order: int) -> dict[str, Any]:
     for code, total in sorted(totals.items()):
         count, rest = divmod(total, order)
         if rest:
-            raise ArithmeticError("the solved table is not symmetric: suspect a hardware fault")
-        result, plies = decode(code)
+            raise FaultError("the solved table is not symmetric")
+        result, plies = result_of(code), plies_of(code)
         report[result] += count
         if plies is not None:
             report[f"{result}_plies"][str(plies)] = count

@@ -6,9 +6,13 @@ from hyperboard.layouts.errors import HyperboardError
 class MissingTableError(HyperboardError, LookupError):
     """The folder does not hold the table. The message names the command that makes it."""
 
+    exit_status = 2
+
 
 class DamagedTableError(HyperboardError):
     """A table file fails a check. No value from the damaged part is ever returned."""
+
+    exit_status = 2
 
 
 class StorageError(HyperboardError):

@@ -52,10 +52,23 @@ class Ending:
         board = [] if self.board == Board() else [str(self.board)]
         return ".".join([str(self.material), *board, self.metric.name])
 
+    @classmethod
+    def from_name(cls, name: str) -> "Ending":
+        material, *options = name.split(".")
+        board = Board.parse(options[0]) if len(options) > 1 else Board()
+        ending = cls(Game(board), Material.parse(material), Metric.parse(name.rpartition(".")[2]))
+        if ending.name != name:
+            raise InputError(f"{quoted(name)} is not the name of a table, such as {ending.name}")
+        return ending
+
     @cached_property
     def men(self) -> str:
-        """The men in the order of the logical axes: the kings, White's others, Black's others."""
-        return "".join(sorted(self.material.men, key=lambda letter: letter not in "Kk"))
+        """The men in the order of the logical axes, such as `KknqQRB` for KQRBvKQN.
+
+        Of the orders measured, Black's men before White's deflates best. His weakest come first
+        because a further leading axis needs fewer ghosts when its man has few moves.
+        """
+        return "Kk" + self.material.black[:0:-1].lower() + self.material.white[1:]
 
     @property
     def key_count(self) -> int:

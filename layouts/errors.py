@@ -4,9 +4,17 @@
 class HyperboardError(Exception):
     """Base of the errors that Hyperboard raises on purpose."""
 
+    exit_status = 1
+
 
 class InputError(HyperboardError, ValueError):
     """The material, position, option or file given cannot be used."""
+
+    exit_status = 2
+
+
+class FaultError(HyperboardError):
+    """A result fails a check that only faulty hardware, or a bug, can make it fail."""
 
 
 def quoted(text: str, limit: int = 90) -> str:

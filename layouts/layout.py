@@ -18,6 +18,7 @@ from hyperboard.layouts.errors import InputError, quoted
 
 WORD_BITS = 64
 MOST_SLICE_WORDS = 1 << 18  # 2 MiB, so that a slice stays in cache
+MOST_SLICES = 1 << 22  # enough for eight men on 8x8
 BATCH_WORDS = 1 << 16  # set-up and output work on about this many words at a time
 
 
@@ -48,6 +49,12 @@ STYLES = {
 DEFAULT_STYLE = "standard"
 
 
+def style_named(name: str) -> Style:
+    if name not in STYLES:
+        raise InputError(f"unknown layout {quoted(name)}: choose from {', '.join(STYLES)}")
+    return STYLES[name]
+
+
 @dataclass(frozen=True)
 class Layout:
     """An axis is always named by its man's index in `ending.men`, wherever it lies in memory."""
@@ -59,18 +66,22 @@ class Layout:
     @classmethod
     def choose(cls, ending: Ending, name: str = DEFAULT_STYLE, ranks: int = 1) -> "Layout":
         """Let further axes lead while there are more ranks than slices or a slice is too large."""
-        if name not in STYLES:
-            raise InputError(f"unknown layout {quoted(name)}: choose from {', '.join(STYLES)}")
         layout = cls(ending, name, ending.key_count)
         while len(layout.inner) > BLOCK_AXES and (
-            layout.slices < ranks or layout.slice_words > MOST_SLICE_WORDS
+            layout.slices < min(ranks, MOST_SLICES // layout.squares)
+            or layout.slice_words > MOST_SLICE_WORDS
         ):
             layout = cls(ending, name, layout.leading + 1)
+        if layout.slices > MOST_SLICES:
+            raise InputError(
+                f"{ending.name} is too large: it has {layout.slices:,} slices, "
+                f"and the limit is {MOST_SLICES:,}"
+            )
         return layout
 
     @property
     def style(self) -> Style:
-        return STYLES[self.name]
+        return style_named(self.name)
 
     @property
     def squares(self) -> int:

@@ -36,3 +36,4 @@ METRICS = {
         Metric("dtz50", "mate, capture or pawn move", most_plies=100),
     )
 }
+DEFAULT_METRIC = METRICS["dtc"]

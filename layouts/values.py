@@ -3,7 +3,10 @@
 0 is an illegal position, 1 a draw, 2 + 2n a loss in n plies and 3 + 2n a win in n plies.
 """
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Result: TypeAlias = Literal["win", "draw", "loss"]
 
 ILLEGAL = 0
 DRAW = 1
@@ -18,27 +21,35 @@ def win_in(plies: int) -> int:
     return 3 + 2 * plies
 
 
-class Value(NamedTuple):
-    """A result for the side to move, and for a win or a loss the exact count of plies."""
+def result_of(code: int) -> Result:
+    if code == ILLEGAL:
+        raise ValueError("an illegal position has no value")
+    return "draw" if code == DRAW else "win" if code % 2 else "loss"
 
-    result: Literal["win", "draw", "loss"]
+
+def plies_of(code: int) -> int | None:
+    return code // 2 - 1 if code > DRAW else None
+
+
+def describe(code: int) -> str:
+    if code <= DRAW:
+        return "draw" if code == DRAW else "illegal"
+    return f"{result_of(code)} in {plies_of(code)} {'ply' if plies_of(code) == 1 else 'plies'}"
+
+
+@dataclass(frozen=True)
+class Value:
+    """A result for the side to move. `plies` is exact in `metric`, and None in a draw."""
+
+    result: Result
     plies: int | None
+    metric: str
 
     @property
     def moves(self) -> int | None:
-        """The winner's moves, which is how the literature counts."""
+        """The depth in the winner's moves, which is how the literature counts."""
         return None if self.plies is None else (self.plies + (self.result == "win")) // 2
 
-    def __str__(self) -> str:
-        if self.plies is None:
-            return self.result
-        return f"{self.result} in {self.plies} {'ply' if self.plies == 1 else 'plies'}"
 
-
-def decode(code: int) -> Value:
-    """Return the value of a legal position."""
-    if code == ILLEGAL:
-        raise ValueError("an illegal position has no value")
-    if code == DRAW:
-        return Value("draw", None)
-    return Value("win" if code % 2 else "loss", code // 2 - 1)
+def decode(code: int, metric: str) -> Value:
+    return Value(result_of(code), plies_of(code), metric)

@@ -49,7 +49,8 @@ def kernel(function: F) -> F:
     hints = typing.get_type_hints(function, include_extras=True)
     signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
     compiler: Any = numba.njit
-    return typing.cast(F, compiler(signature, cache=_caching, error_model="numpy")(function))
+    options = {"cache": _caching, "error_model": "numpy", "nogil": True}
+    return typing.cast(F, compiler(signature, **options)(function))
 
 
 def helper(function: F) -> F:

@@ -163,6 +163,15 @@ def launched_rank() -> int:
     return _number(_RANK_VARIABLES) or 0
 
 
+def let_rank_zero_speak() -> None:
+    """Pause before an early exit: a launcher may kill all ranks as soon as one has failed."""
+    time.sleep(1)
+
+
+def started_world() -> World | None:
+    return current_world() if current_world.cache_info().currsize else None
+
+
 @cache
 def current_world() -> World:
     """Start MPI if a launcher started this process, and otherwise run as one process."""

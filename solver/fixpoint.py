@@ -5,7 +5,7 @@ won, and two fronts of those that the last ply showed to be won and lost.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from hyperboard.layouts.arrays import Codes, Ints
 from hyperboard.layouts.men import SIDES
 from hyperboard.layouts.values import DRAW, loss_in, win_in
 from hyperboard.solver.moves import captures_by, shifts_of
-from hyperboard.solver.primitives import Backend, Exits, Front, Lookup, Plane, Runs
+from hyperboard.solver.primitives import Backend, Exits, Front, Lookup, Plane, Recall, Runs
 
 
 class Decided(NamedTuple):
@@ -45,7 +45,7 @@ class Fixpoint(Generic[Plane, Front, Exits]):
         for side in SIDES:
             backend.load(side, shifts_of(self._ending, side))
         # When the last ply is done, these hold the draws and the losses.
-        self.unwon = [backend.placements(side) for side in SIDES]
+        self._unwon = [backend.placements(side) for side in SIDES]
         self._exits: list[Exits] = []
         self._last_exit_ply = 0
 
@@ -56,7 +56,7 @@ class Fixpoint(Generic[Plane, Front, Exits]):
         complement of the predecessors of the complement of the won ones. That can only have come
         true for a predecessor of a newly won position, which also leaves stalemate a draw.
         """
-        predecessors, unwon = self._y.predecessors, self.unwon
+        predecessors, unwon = self._y.predecessors, self._unwon
         return [
             *(predecessors(lost[1 - side], unwon[side]) for side in SIDES),
             *(predecessors(won[1 - side], unwon[side], unless=unwon[1 - side]) for side in SIDES),
@@ -75,7 +75,9 @@ class Fixpoint(Generic[Plane, Front, Exits]):
             if ply == 0:
                 fronts = [*(y.front(side) for side in SIDES), *mates]
             elif recalled:
-                fronts = [y.front(side, runs) for side, runs in zip(SIDES * 2, recalled, strict=True)]
+                fronts = [
+                    y.front(side, runs) for side, runs in zip(SIDES * 2, recalled, strict=True)
+                ]
             else:
                 fronts = self._back_up(won=frontier[:2], lost=frontier[2:])
             y.free(*frontier)
@@ -87,6 +89,16 @@ class Fixpoint(Generic[Plane, Front, Exits]):
                 break
         y.free(*frontier, *self._exits)
 
+    def values(self, recall: Callable[[int], Recall]) -> Iterator[tuple[int, Ints, Codes]]:
+        """After the last ply, yield the side to move and a batch of `Backend.values`, once.
+
+        `recall(side)` must give back what the plies decided. Not collective.
+        """
+        for side in SIDES:
+            for slices, codes in self._y.values(self._unwon[side], recall(side)):
+                yield side, slices, codes
+            self._y.free(self._unwon[side])
+
     def _settle(self, ply: int, fronts: Sequence[Front]) -> list[Front]:
         """Add the captures that take as many plies, tell the neighbours, and strike the wins."""
         frontier = []
@@ -94,12 +106,12 @@ class Fixpoint(Generic[Plane, Front, Exits]):
             frontier.append(self._y.spread(front, self._exits[side], code))
             self._y.free(front)
         for side in SIDES:
-            self._y.exclude(self.unwon[side], frontier[side])
+            self._y.exclude(self._unwon[side], frontier[side])
         return frontier
 
     def _set_up(self) -> list[Front]:
         """Leave in `unwon` the legal positions and captures, and return each side's mates."""
-        y, unwon = self._y, self.unwon
+        y, unwon = self._y, self._unwon
         checks = [self._checks_by(side) for side in SIDES]
         for side in SIDES:
             y.exclude(unwon[side], checks[side])
@@ -118,7 +130,7 @@ class Fixpoint(Generic[Plane, Front, Exits]):
         taken = y.meetings(1 - side, captures_by(self._ending, side, of_king=True))
         with_ghosts = y.spread(taken)
         y.free(taken)
-        checks = y.predecessors(with_ghosts, self.unwon[side])
+        checks = y.predecessors(with_ghosts, self._unwon[side])
         y.free(with_ghosts)
         return checks
 

@@ -11,7 +11,7 @@ from hyperboard.layouts.arrays import Codes, Ints, Words, starts_of
 from hyperboard.layouts.layout import Layout, bitboards
 from hyperboard.layouts.partition import Halo, Partition
 from hyperboard.layouts.shifts import Shift
-from hyperboard.layouts.values import DRAW, decode
+from hyperboard.layouts.values import DRAW, plies_of
 from hyperboard.runtime.world import World
 from hyperboard.solver.exchange import exchange_plane, exchange_runs
 from hyperboard.solver.moves import Capture
@@ -93,13 +93,13 @@ class HostBackend(Backend[Plane, Front, Exits]):
     def meetings(self, side: int, captures: Sequence[Capture]) -> Front:
         parts = []
         for batch in self._batches():
-            cells = [self.layout.bit_numbers(*self._meeting(batch, one)).ravel() for one in captures]
+            cells = [
+                self.layout.bit_numbers(*self._meeting(batch, one)).ravel() for one in captures
+            ]
             parts.append(self._pack(batch, np.concatenate(cells)))
         return Front(side, joined(parts))
 
-    def exits(
-        self, plane: Plane, captures: Sequence[Capture], lookup: Lookup
-    ) -> tuple[Exits, int]:
+    def exits(self, plane: Plane, captures: Sequence[Capture], lookup: Lookup) -> tuple[Exits, int]:
         men = self.layout.ending.men
         decided: dict[int, list[Runs]] = defaultdict(list)
         for batch in self._batches() if captures else ():
@@ -116,7 +116,7 @@ class HostBackend(Backend[Plane, Front, Exits]):
                 if code != DRAW:
                     decided[code].append(runs)
         deepest = max(self._world.allgather(max(decided, default=DRAW)))
-        return Exits(plane.side, decided), decode(deepest).plies or 0
+        return Exits(plane.side, decided), plies_of(deepest) or 0
 
     def spread(self, front: Front, exits: Exits | None = None, code: int = 0) -> Front:
         own = joined([front.data, *(exits.data.pop(code, []) if exits else [])])

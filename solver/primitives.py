@@ -32,6 +32,7 @@ class Runs(NamedTuple):
 
 
 NO_RUNS = Runs(*(np.zeros(0, kind) for kind in (np.int64, np.int64, np.uint32, np.uint64)))
+ENTRY_BYTES = NO_RUNS.words.itemsize + NO_RUNS.bits.itemsize
 
 
 def joined(parts: Sequence[Runs]) -> Runs:
@@ -67,9 +68,7 @@ class Backend(ABC, Generic[Plane, Front, Exits]):
         """Return the cells that stand for these captures."""
 
     @abstractmethod
-    def exits(
-        self, plane: Plane, captures: Sequence[Capture], lookup: Lookup
-    ) -> tuple[Exits, int]:
+    def exits(self, plane: Plane, captures: Sequence[Capture], lookup: Lookup) -> tuple[Exits, int]:
         """Add to a plane the captures that lead to legal positions. Collective.
 
         Returns those that are won or lost, and the most plies that one of them takes.

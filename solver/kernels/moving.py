@@ -175,7 +175,9 @@ def _strike_link(
     for entry in range(len(words)):
         word = words[entry]
         targets = _reflected(byte_images, unless[word_images[word]]) if symmetry else unless[word]
-        left = bits[entry] & ~only_if(between == 0 or outer[word] & between == 0, targets & ~between)
+        left = bits[entry] & ~only_if(
+            between == 0 or outer[word] & between == 0, targets & ~between
+        )
         words[size], bits[size] = word, left
         size += np.uint64(left != 0)
     return np.int64(size)
@@ -203,7 +205,10 @@ def find_predecessors(
     spare = np.empty((3, BLOCK), np.uint64)
     # Chain together the runs of each slot.
     stops = np.cumsum(front.counts)
-    first_run = np.full(max(len(within), front.slots.max() + 1, links.target.max() + 1 if len(links.target) else 0), -1)
+    first_run = np.full(
+        max(len(within), front.slots.max() + 1, links.target.max() + 1 if len(links.target) else 0),
+        -1,
+    )
     next_run = np.empty(len(stops), np.int64)
     for run in range(len(stops)):
         next_run[run] = first_run[front.slots[run]]
@@ -211,7 +216,10 @@ def find_predecessors(
 
     total = 0
     for slot in range(len(counts)):
-        leading, own_links = geometry.leading[slot], range(moves.first_link[slot], moves.first_link[slot + 1])
+        leading, own_links = (
+            geometry.leading[slot],
+            range(moves.first_link[slot], moves.first_link[slot + 1]),
+        )
         counts[slot] = 0
         run = first_run[slot]
         touched = run >= 0
@@ -239,7 +247,9 @@ def find_predecessors(
         size = _drain(geometry, leading, hit, within[slot], words, bits)
         if len(unless):
             if len(moves.rotations):
-                size = _strike_packed(moves, outer, leading, unless[slot], words[:size], bits, spare)
+                size = _strike_packed(
+                    moves, outer, leading, unless[slot], words[:size], bits, spare
+                )
             for link in own_links:
                 symmetry, between = links.symmetry[link], links.between[link]
                 target = unless[links.target[link]]

@@ -1,0 +1,181 @@
+"""Asking a folder of tables about positions."""
+
+import copy
+import os
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hyperboard.analysis.fen import parse_fen
+from hyperboard.analysis.position import Move, Position
+from hyperboard.checksums.census import COUNTS
+from hyperboard.checksums.errors import DamagedTableError
+from hyperboard.checksums.folder import Folder
+from hyperboard.checksums.table import DEFAULT_CACHE_BYTES, Table
+from hyperboard.checksums.verify import check_bytes
+from hyperboard.layouts.board import Board
+from hyperboard.layouts.ending import Game
+from hyperboard.layouts.errors import InputError, quoted
+from hyperboard.layouts.material import Material
+from hyperboard.layouts.men import SIDE_NAMES, SIDES
+from hyperboard.layouts.metrics import Metric
+from hyperboard.layouts.values import DRAW, ILLEGAL, Value, decode, loss_in, plies_of, win_in
+from hyperboard.runtime.world import World
+
+
+class HasFen(Protocol):
+    """Such as python-chess's `Board`."""
+
+    def fen(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class MoveValue:
+    """A legal move, and the position's value for the mover if he plays it."""
+
+    san: str
+    uci: str
+    value: Value
+
+
+class Tablebase:
+    """A folder of tables, for one thread. Open it with `hyperboard.open_tablebase`.
+
+    A position that is not legal raises InputError, a table that is not there MissingTableError,
+    and one that fails a checksum DamagedTableError.
+    """
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str] | None = None,
+        *,
+        metric: str | None = None,
+        cache_bytes: int = DEFAULT_CACHE_BYTES,
+    ) -> None:
+        self._folder = Folder(directory, cache_bytes)
+        self._metric = None if metric is None else Metric.parse(metric)
+        self._tables: dict[tuple[Board, str], Table] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._folder.close()
+
+    def _table(self, board: Board, men: str) -> Table:
+        if (table := self._tables.get((board, men))) is None:
+            ending = self._folder.choose(Game(board), Material.of(men), self._metric)
+            table = self._tables[board, men] = self._folder.table(ending)
+        return table
+
+    def probe(self, position: str | HasFen) -> Value:
+        """Return the value of a FEN or a python-chess board, for the side to move."""
+        parsed = _position(position)
+        table = self._table(parsed.board, parsed.men)
+        return decode(_code(table, parsed), table.ending.metric.name)
+
+    def moves(self, position: str | HasFen) -> list[MoveValue]:
+        """Return every legal move with its value for the mover, the best first."""
+        parsed = _position(position)
+        table = self._table(parsed.board, parsed.men)
+        valued = [
+            MoveValue(parsed.san(move), move.uci(), self._value_of(table, move))
+            for move in parsed.moves()
+        ]
+        return sorted(valued, key=lambda move: (_badness(move.value), move.san))
+
+    def _value_of(self, table: Table, move: Move) -> Value:
+        metric = table.ending.metric
+        if move.captures:
+            table = self._folder.table(table.ending.with_men(move.after.men))
+        code = _code(table, move.after)
+        if (plies := plies_of(code)) is not None:
+            plies = 1 if move.captures and metric.captures_reset else plies + 1
+            code = (loss_in if code % 2 else win_in)(plies) if metric.allows(plies) else DRAW
+        return decode(code, metric.name)
+
+    def probe_many(
+        self, men: str, squares: ArrayLike, white_to_move: ArrayLike, *, board: str = "8x8"
+    ) -> NDArray[np.uint16]:
+        """Return the values of many positions of the same men, as codes.
+
+        `men` has FEN letters, such as `KQkr`. `squares` has a row for each position and a column
+        for each of those men, with a1 as 0. `white_to_move` is one flag, or one for each row.
+        Code 0 is an illegal position, 1 a draw, 2 + 2n a loss and 3 + 2n a win in n plies.
+        """
+        table = self._table(Board.parse(board), men)
+        rows = np.asarray(squares)
+        if rows.ndim != 2 or rows.shape[1] != len(men) or rows.dtype.kind not in "iu":
+            raise InputError(f"squares must be integers in {len(men)} columns, one for each man")
+        if rows.size and not 0 <= rows.min() <= rows.max() < table.ending.board.squares:
+            raise InputError(f"a square lies outside the {board} board")
+        white = np.asarray(white_to_move)
+        if white.shape not in ((), (len(rows),)) or white.dtype.kind not in "biu":
+            raise InputError("white_to_move must be one flag, or one for each row of squares")
+        codes = np.empty(len(rows), np.uint16)
+        for side in SIDES:
+            chosen = np.flatnonzero(np.broadcast_to((white == 0) == side, len(rows)))
+            codes[chosen] = table.values(
+                men, side, list(rows[chosen].T.astype(np.int64, order="C"))
+            )
+        return codes
+
+    def stats(
+        self, material: str, *, board: str = "8x8", count: str = "distinct"
+    ) -> dict[str, Any]:
+        """Return what `hyperboard stats --json` prints, with the colours as they are given."""
+        if count not in COUNTS:
+            raise InputError(f"unknown count {quoted(count)}: choose from {', '.join(COUNTS)}")
+        typed = Material.parse(material)
+        table = self._table(Board.parse(board), typed.men)
+        ending, statistics = table.ending, table.header.statistics
+        swapped = typed != ending.material
+        report = {"material": str(typed), "metric": ending.metric.name, "board": str(ending.board)}
+        sides = {}
+        for side in SIDES:
+            stored = SIDE_NAMES[side ^ swapped]
+            fen = None
+            if squares := statistics["longest_win"][stored]:
+                position = Position(ending.board, ending.men, tuple(squares), side ^ swapped)
+                fen = (position.with_colours_swapped() if swapped else position).fen()
+            sides[SIDE_NAMES[side]] = copy.deepcopy(statistics[count][stored]) | {
+                "longest_win": fen
+            }
+        return report | {"digest": table.header.digest, "count": count} | sides
+
+    def verify(self, material: str, *, board: str = "8x8") -> str:
+        """Check all of a table's checksums and its digest, and return the digest."""
+        table = self._table(Board.parse(board), Material.parse(material).men)
+        check_bytes(World(), table)
+        return table.header.digest
+
+
+def _position(given: str | HasFen) -> Position:
+    if isinstance(given, Position):
+        return given
+    if isinstance(given, str):
+        return parse_fen(given)
+    if not hasattr(given, "fen"):
+        raise InputError(f"a position is a FEN or a python-chess Board, not {type(given).__name__}")
+    if getattr(given, "uci_variant", "chess") != "chess":
+        raise InputError(f"the tables are for chess, not for {type(given).__name__}")
+    return parse_fen(given.fen())
+
+
+def _code(table: Table, position: Position) -> int:
+    code = table.value(position.men, position.side, position.squares)
+    if code == ILLEGAL:
+        raise DamagedTableError(
+            f"{table.path} has no value for the legal position {position.fen()}"
+        )
+    return code
+
+
+def _badness(value: Value) -> tuple[int, int]:
+    plies = value.plies or 0
+    return {"win": (0, plies), "draw": (1, 0), "loss": (2, -plies)}[value.result]

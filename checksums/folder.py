@@ -1,0 +1,105 @@
+"""A folder of tables: their names, and looking positions up in whichever table holds them."""
+
+import os
+import shlex
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from hyperboard.checksums.errors import DamagedTableError, MissingTableError
+from hyperboard.checksums.format import SUFFIX
+from hyperboard.checksums.table import DEFAULT_CACHE_BYTES, ChunkCache, Table
+from hyperboard.layouts.board import Board
+from hyperboard.layouts.ending import Ending, Game
+from hyperboard.layouts.errors import InputError
+from hyperboard.layouts.material import Material
+from hyperboard.layouts.metrics import DEFAULT_METRIC, METRICS, Metric
+
+WORK_SUFFIX = ".work"
+MOST_OPEN_TABLES = 64
+
+
+def default_directory() -> Path:
+    return Path(os.environ.get("HYPERBOARD_DIR") or "tables")
+
+
+def options_of(ending: Ending) -> list[str]:
+    """Return the command-line options that select an ending's game and metric."""
+    board = ["--board", str(ending.board)] if ending.board != Board() else []
+    return board + (["--metric", ending.metric.name] if ending.metric != DEFAULT_METRIC else [])
+
+
+class Folder:
+    """Tables are opened when they are first needed, and share one cache."""
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, cache_bytes: int = DEFAULT_CACHE_BYTES
+    ) -> None:
+        self.path = default_directory() if path is None else Path(path).expanduser()
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is not a folder")
+        self.cache = ChunkCache(cache_bytes)
+        self._tables: OrderedDict[Ending, Table] = OrderedDict()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for table in self._tables.values():
+            table.close()
+
+    def path_of(self, ending: Ending) -> Path:
+        return self.path / (ending.name + SUFFIX)
+
+    def work_folder(self, ending: Ending) -> Path:
+        """Return where an unfinished table's lock, checkpoints and draft lie."""
+        return self.path / (ending.name + WORK_SUFFIX)
+
+    def holds(self, ending: Ending) -> bool:
+        return self.path_of(ending).exists()
+
+    def endings(self, suffix: str = SUFFIX) -> list[Ending]:
+        """Return the endings that have a file here, the smaller ones first."""
+        found = []
+        for path in self.path.glob("*" + suffix):
+            with suppress(InputError):
+                found.append(Ending.from_name(path.name.removesuffix(suffix)))
+        return sorted(found, key=lambda ending: (len(ending.men), ending.name))
+
+    def choose(self, game: Game, material: Material, metric: Metric | None = None) -> Ending:
+        """Return the ending in the metric asked for, or else in the best one that is here."""
+        if metric is None:
+            held = (m for m in METRICS.values() if self.holds(Ending(game, material, m)))
+            metric = next(held, DEFAULT_METRIC)
+        return Ending(game, material, metric)
+
+    def table(self, ending: Ending) -> Table:
+        if ending not in self._tables:
+            if not self.holds(ending):
+                folder = ["--dir", str(self.path)] if self.path != default_directory() else []
+                command = [
+                    "hyperboard",
+                    "solve",
+                    str(ending.material),
+                    *options_of(ending),
+                    *folder,
+                ]
+                raise MissingTableError(
+                    f"no table {self.path_of(ending)}: make it with `{shlex.join(command)}`"
+                )
+            table = Table(self.path_of(ending), self.cache)
+            if table.ending != ending:
+                raise DamagedTableError(f"{table.path} holds {table.ending.name}: rename it")
+            self._tables[ending] = table
+            # A closed table opens its file again when it needs to.
+            for old in list(self._tables.values())[:-MOST_OPEN_TABLES]:
+                old.close()
+        return self._tables[ending]
+
+    def missing(self, endings: Sequence[Ending]) -> list[Ending]:
+        return [ending for ending in endings if not self.holds(ending)]

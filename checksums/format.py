@@ -1,0 +1,147 @@
+"""Version 1 of the table file, as docs/format.md describes it: the header and the chunks."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import h5py
+import numpy as np
+from xxhash import xxh3_64_intdigest
+from zlib_ng import zlib_ng
+
+from hyperboard.checksums.digest import canonical_json, meaning
+from hyperboard.layouts.arrays import Array, Codes
+from hyperboard.layouts.board import Board
+from hyperboard.layouts.ending import Ending, Game
+from hyperboard.layouts.errors import InputError
+from hyperboard.layouts.layout import Layout
+from hyperboard.layouts.material import Material
+from hyperboard.layouts.men import SIDE_NAMES
+from hyperboard.layouts.metrics import Metric
+from hyperboard.layouts.values import DRAW, ILLEGAL
+
+FORMAT = "hyperboard"
+FORMAT_VERSION = 1
+SUFFIX = ".h5"
+LIBVER = ("v110", "v110")  # has checksummed metadata, and h5dump 1.10 reads it
+MOST_CHUNK_CELLS = 1 << 16
+NO_VALUE = 0xFFFF  # what the fill value, 0, stands for
+
+_TEXT = ("format", "material", "metric", "men", "digest", "token")
+_JSON = ("game", "statistics", "provenance", "built_from", "shards")
+
+
+@dataclass(frozen=True)
+class Storage:
+    """How one file stores its values. None of this enters the digest."""
+
+    token: str  # random, so that parts of different files never pass for each other
+    chunk_cells: int
+    palettes: tuple[Codes, ...]  # [side][stored number] -> value
+
+    def dtype(self, side: int) -> np.dtype[Any]:
+        return np.dtype("u1" if len(self.palettes[side]) <= 256 else "<u2")
+
+    def checksum(self, side: int, chunk: int, stored: Array) -> int:
+        return xxh3_64_intdigest(stored.data, (int(self.token, 16) + 2 * chunk + side) % 2**64)
+
+    def deflate(self, stored: Array, level: int) -> bytes:
+        """Do what HDF5's shuffle and gzip filters would."""
+        shuffled = np.ascontiguousarray(stored.view(np.uint8).reshape(len(stored), -1).T)
+        return zlib_ng.compress(shuffled.data, level)
+
+    def inflate(self, side: int, deflated: bytes) -> Array:
+        dtype = self.dtype(side)
+        data = zlib_ng.decompressobj().decompress(deflated, self.chunk_cells * dtype.itemsize + 1)
+        planes = np.frombuffer(data, np.uint8).reshape(dtype.itemsize, self.chunk_cells)
+        return planes[0] if len(planes) == 1 else planes[1].astype(dtype) << 8 | planes[0]
+
+
+def chunk_cells_for(layout: Layout) -> int:
+    """Return the size of a chunk: whole logical blocks, and a divisor of a slice."""
+    block = layout.ending.block_cells
+    blocks = layout.slice_cells // block
+    return block * max(n for n in range(1, MOST_CHUNK_CELLS // block + 1) if blocks % n == 0)
+
+
+def palette_of(decided_codes: Iterable[int]) -> Codes:
+    return np.array([NO_VALUE, ILLEGAL, DRAW, *sorted(decided_codes)], "<u2")
+
+
+@dataclass(frozen=True)
+class Header:
+    ending: Ending
+    storage: Storage
+    digest: str
+    statistics: dict[str, Any]
+    provenance: dict[str, Any]
+    built_from: dict[str, str]  # name of a smaller table -> its digest
+    # For each shard: its path from the table's folder, and its runs as [first chunk, chunks].
+    shards: list[dict[str, Any]]
+
+    def write(self, file: h5py.File) -> None:
+        ending = self.ending
+        fields = meaning(ending) | {
+            "format": FORMAT,
+            "men": ending.men,
+            "token": self.storage.token,
+            "digest": self.digest,
+            "statistics": self.statistics,
+            "provenance": self.provenance,
+            "built_from": self.built_from,
+            "shards": self.shards,
+        }
+        texts = {key: v if key in _TEXT else canonical_json(v) for key, v in fields.items()}
+        # Strings of fixed length: those of variable length lie in a heap that has no checksum.
+        file.attrs.update({key: np.bytes_(text) for key, text in texts.items()})
+        file.attrs.update(format_version=FORMAT_VERSION, chunk_cells=self.storage.chunk_cells)
+        file["placements"] = ending.orbits.placements.astype(np.uint8)
+        for name, palette in zip(SIDE_NAMES, self.storage.palettes, strict=True):
+            file[f"{name}/palette"] = palette
+        file.attrs["checksum"] = np.bytes_(header_checksum(file))
+
+    @classmethod
+    def read(cls, file: h5py.File) -> "Header":
+        """Raises InputError for a sound file of a later release, and anything for a damaged one."""
+        attributes = dict(file.attrs)
+        if attributes.get("format") != FORMAT.encode():
+            raise ValueError("it is not a Hyperboard table")
+        if attributes["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"it has format version {attributes['format_version']}, "
+                f"and this release reads up to {FORMAT_VERSION}: upgrade Hyperboard"
+            )
+        if attributes["checksum"].decode() != header_checksum(file):
+            raise ValueError("the header does not match its checksum")
+        text = {key: attributes[key].decode() for key in _TEXT}
+        data = {key: json.loads(attributes[key]) for key in _JSON}
+        ending = Ending(
+            _game(data.pop("game")), Material.parse(text["material"]), Metric.parse(text["metric"])
+        )
+        if text["men"] != ending.men or not np.array_equal(
+            file["placements"], ending.orbits.placements
+        ):
+            raise ValueError("its axes are not those of its material")
+        palettes = tuple(file[f"{name}/palette"][:] for name in SIDE_NAMES)
+        storage = Storage(text["token"], int(attributes["chunk_cells"]), palettes)
+        return cls(ending, storage, text["digest"], **data)
+
+
+def _game(fields: Mapping[str, Any]) -> Game:
+    if fields["pieces"] or set(fields) - {"files", "ranks", "rules", "pieces"}:
+        raise InputError("it is for a game that this release does not know: upgrade Hyperboard")
+    return Game(Board(fields["files"], fields["ranks"]), fields["rules"])
+
+
+def header_checksum(file: h5py.File) -> str:
+    checksum = hashlib.sha256()
+    for key, value in sorted(file.attrs.items()):
+        if key != "checksum":
+            checksum.update(
+                f"{key}={value.decode() if isinstance(value, bytes) else value}\n".encode()
+            )
+    for name in ("placements", *(f"{side}/palette" for side in SIDE_NAMES)):
+        checksum.update(file[name][:].tobytes())
+    return checksum.hexdigest()

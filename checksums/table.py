@@ -1,0 +1,202 @@
+"""Reading a table. Every chunk is checked against its checksum when it is read."""
+
+import bisect
+from collections import OrderedDict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import h5py
+import numpy as np
+
+from hyperboard.checksums.errors import DamagedTableError
+from hyperboard.checksums.format import NO_VALUE, Header
+from hyperboard.layouts.arrays import Array, Codes, Ints, distinct
+from hyperboard.layouts.ending import BLOCK_AXES
+from hyperboard.layouts.errors import InputError
+from hyperboard.layouts.material import Material
+from hyperboard.layouts.men import SIDE_NAMES
+from hyperboard.layouts.values import ILLEGAL
+
+DEFAULT_CACHE_BYTES = 256 << 20
+MOST_OPEN_SHARDS = 16
+_STACK_CELLS = 1 << 22  # a lookup copies its chunks side by side if they have no more cells
+_CHECKSUM_PAGE = 4096
+_ENTRY_BYTES = 400  # what Python spends on an entry of the cache
+
+
+class ChunkCache:
+    """The most recently used chunks of any number of tables, up to a size."""
+
+    def __init__(self, most_bytes: int = DEFAULT_CACHE_BYTES) -> None:
+        self._most_bytes, self.bytes = most_bytes, 0
+        self._arrays: OrderedDict[Hashable, Array] = OrderedDict()
+
+    def get(self, key: Hashable) -> Array | None:
+        array = self._arrays.get(key)
+        if array is not None:
+            self._arrays.move_to_end(key)
+        return array
+
+    def clear(self) -> None:
+        self._arrays.clear()
+        self.bytes = 0
+
+    def put(self, key: Hashable, array: Array) -> Array:
+        self._arrays[key] = array
+        self.bytes += array.nbytes + _ENTRY_BYTES
+        while self.bytes > self._most_bytes and self._arrays:
+            self.bytes -= self._arrays.popitem(last=False)[1].nbytes + _ENTRY_BYTES
+        return array
+
+
+class Table:
+    """An open table file. `shard_folder` is for a draft that does not yet lie beside its shards."""
+
+    def __init__(
+        self, path: Path, cache: ChunkCache | None = None, shard_folder: Path | None = None
+    ) -> None:
+        self.path, self._cache = path, cache or ChunkCache(1 << 20)
+        self._shard_folder = shard_folder or path.resolve().parent
+        self._files: OrderedDict[str, tuple[h5py.File, list[Any]]] = OrderedDict()
+        with self._reading("its header"), h5py.File(path, "r", locking=False) as file:
+            self.header = Header.read(file)
+        self.ending, self._storage = self.header.ending, self.header.storage
+        self.chunk_cells = self._storage.chunk_cells
+        self.chunks = self.ending.cells // self.chunk_cells
+        # For each run of chunks: its first, the file that holds it, and where it starts there.
+        self._runs: list[tuple[int, str, int]] = [] if self.header.shards else [(0, "", 0)]
+        for shard in self.header.shards:
+            place = 0
+            for first, count in shard["runs"]:
+                self._runs.append((first, shard["path"], place))
+                place += count
+        self._runs.sort()
+        self._arrangements: dict[str, tuple[int, list[int]]] = {}
+        self._symmetries = self.ending.board.symmetries.tolist()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._files:
+            self._files.popitem()[1][0].close()
+
+    @property
+    def size_bytes(self) -> int:
+        shards = (self._shard_folder / shard["path"] for shard in self.header.shards)
+        return sum(path.stat().st_size for path in (self.path, *shards) if path.exists())
+
+    @contextmanager
+    def _reading(self, part: str) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, PermissionError) as error:
+            cause = "permission denied" if isinstance(error, PermissionError) else error
+            raise InputError(f"cannot read {self.path}: {cause}") from None
+        except Exception as error:  # h5py raises many kinds on a damaged file
+            cause = str(error).strip("'\"").partition("\n")[0][:160]
+            raise DamagedTableError(
+                f"{self.path} is damaged in {part} ({cause}): delete it and solve it again"
+            ) from error
+
+    def _datasets(self, shard: str) -> tuple[h5py.File, list[Any]]:
+        if shard not in self._files:
+            if len(self._files) >= MOST_OPEN_SHARDS:
+                self._files.popitem(last=False)[1][0].close()
+            file = h5py.File(self._shard_folder / shard if shard else self.path, "r", locking=False)
+            self._files[shard] = file, [file[f"{name}/values"].id for name in SIDE_NAMES]
+        return self._files[shard]
+
+    def _read(self, side: int, chunk: int) -> Array:
+        first, shard, place = self._runs[bisect.bisect(self._runs, (chunk + 1,)) - 1]
+        place += chunk - first
+        with self._reading(f"chunk {chunk} for {SIDE_NAMES[side]}{shard and ', in ' + shard}"):
+            file, values = self._datasets(shard)
+            page, entry = divmod(place, _CHECKSUM_PAGE)
+            key = (self._storage.token, side, shard, page)
+            if (checksums := self._cache.get(key)) is None:
+                span = slice(page * _CHECKSUM_PAGE, (page + 1) * _CHECKSUM_PAGE)
+                checksums = self._cache.put(key, file[f"{SIDE_NAMES[side]}/checksums"][span])
+            _, deflated = values[side].read_direct_chunk((place * self.chunk_cells,))
+            stored = self._storage.inflate(side, deflated)
+            if self._storage.checksum(side, chunk, stored) != int(checksums[entry]):
+                raise ValueError("wrong checksum")
+            if stored.min() == 0 or stored.max() >= len(self._storage.palettes[side]):
+                raise ValueError("a cell has no value")
+        return stored
+
+    def _stored(self, side: int, chunk: int) -> Array:
+        key = (self._storage.token, side, chunk)
+        stored = self._cache.get(key)
+        return self._cache.put(key, self._read(side, chunk)) if stored is None else stored
+
+    def chunk(self, side: int, number: int) -> Codes:
+        """Return a chunk's values, read from the file and not kept."""
+        return self._storage.palettes[side].take(self._read(side, number), mode="wrap")
+
+    def _arrangement(self, men: str) -> tuple[int, list[int]]:
+        """Return 1 if the colours must be swapped, and for each axis which of the men it takes."""
+        if men not in self._arrangements:
+            swapped = Material.of(men) != self.ending.material
+            left = list(men.swapcase() if swapped else men)
+            order = []
+            for letter in self.ending.men:
+                order.append(left.index(letter))
+                left[order[-1]] = ""
+            self._arrangements[men] = int(swapped), order
+        return self._arrangements[men]
+
+    def value(self, men: str, side: int, squares: Sequence[int]) -> int:
+        """Return one position's value. The men may come in any order and either colouring."""
+        swapped, order = self._arrangement(men)
+        ending, side = self.ending, side ^ swapped
+        key = tuple(squares[man] for man in order[: ending.key_count])
+        cell = ending.orbits.number.item(key)
+        if cell < 0:
+            return ILLEGAL
+        image = self._symmetries[ending.orbits.symmetry.item(key)]
+        for man in order[len(key) :]:
+            cell = cell * len(image) + image[squares[man]]
+        chunk, place = divmod(cell, self.chunk_cells)
+        return int(self._storage.palettes[side].item(self._stored(side, chunk).item(place)))
+
+    def values(self, men: str, side: int, squares: Sequence[Ints]) -> Codes:
+        """Return many positions' values, given each man's squares as arrays that broadcast."""
+        swapped, order = self._arrangement(men)
+        ending, side = self.ending, side ^ swapped
+        squares = [squares[man] for man in order]
+        orbit, symmetry = ending.orbits.find(squares)
+        images, size = ending.board.symmetries, ending.board.squares
+        # Blocks and places in them are kept apart, as each is smaller than their broadcast.
+        blocks, places = np.maximum(orbit, 0), np.zeros(1, np.int64)
+        for axis in range(ending.key_count, len(men)):
+            if axis < len(men) - BLOCK_AXES:
+                blocks = blocks * size + images[symmetry, squares[axis]]
+            else:
+                places = places * size + images[symmetry, squares[axis]]
+        chunks, block = np.divmod(blocks, self.chunk_cells // ending.block_cells)
+        codes = self._gather(side, chunks, block * ending.block_cells + places)
+        return np.where(orbit < 0, np.uint16(ILLEGAL), codes) if (orbit < 0).any() else codes
+
+    def _gather(self, side: int, chunks: Ints, places: Ints) -> Codes:
+        palette, needed = self._storage.palettes[side], distinct(chunks)
+        if 0 < len(needed) * self.chunk_cells <= _STACK_CELLS:
+            stack = np.concatenate([self._stored(side, chunk) for chunk in needed.tolist()])
+            starts = np.searchsorted(needed, chunks) * self.chunk_cells
+            return palette.take(stack.take(starts + places))
+        flat = np.broadcast_to(chunks, places.shape).ravel()
+        order = np.argsort(
+            flat.astype(np.uint16) if self.chunks <= NO_VALUE else flat, kind="stable"
+        )
+        ends = np.searchsorted(flat[order], needed, "right").tolist()
+        sorted_places = places.ravel()[order]
+        codes = np.empty(places.shape, np.uint16)
+        for chunk, start, end in zip(needed.tolist(), [0, *ends], ends, strict=False):
+            stored = self._stored(side, chunk)[sorted_places[start:end]]
+            codes.ravel()[order[start:end]] = palette[stored]
+        return codes

@@ -1,0 +1,84 @@
+"""The Python interface."""
+
+import os
+import traceback
+from collections.abc import Iterable
+
+from hyperboard.analysis.tablebase import MoveValue, Tablebase
+from hyperboard.checksums.errors import DamagedTableError, MissingTableError
+from hyperboard.checksums.folder import Folder
+from hyperboard.checksums.table import DEFAULT_CACHE_BYTES
+from hyperboard.jobs.campaign import solve_all
+from hyperboard.jobs.making import Solved
+from hyperboard.jobs.progress import Progress, for_standard_error
+from hyperboard.jobs.settings import Settings
+from hyperboard.jobs.stopping import StopWatch
+from hyperboard.layouts.board import Board
+from hyperboard.layouts.ending import Ending, Game
+from hyperboard.layouts.errors import HyperboardError, InputError
+from hyperboard.layouts.material import Material
+from hyperboard.layouts.metrics import Metric
+from hyperboard.layouts.values import Value
+from hyperboard.runtime.world import LaunchError, current_world, is_agreed
+
+__all__ = [
+    "DamagedTableError",
+    "HyperboardError",
+    "InputError",
+    "MissingTableError",
+    "MoveValue",
+    "Solved",
+    "Tablebase",
+    "Value",
+    "open_tablebase",
+    "solve",
+]
+
+
+def solve(
+    material: str | Iterable[str],
+    directory: str | os.PathLike[str] | None = None,
+    *,
+    metric: str = "dtc",
+    board: str = "8x8",
+    backend: str = Settings.backend,
+    layout: str = Settings.layout,
+    confirm: bool = False,
+    progress: bool = False,
+) -> list[Solved]:
+    """Solve one ending or several, and return them and the smaller ones, smallest first.
+
+    Tables that are already there are reused. `directory` defaults to `$HYPERBOARD_DIR`, or else
+    `tables`. Under a launcher this is collective: every rank calls it and gets the same list, and
+    a failure that only some ranks see ends the whole job.
+    """
+    game = Game(Board.parse(board))
+    texts = [material] if isinstance(material, str) else material
+    endings = [Ending(game, Material.parse(text), Metric.parse(metric)) for text in texts]
+    settings = Settings(backend, layout, confirm=confirm)
+    path, reporter = Folder(directory).path, for_standard_error() if progress else Progress()
+    try:
+        world = current_world()
+    except LaunchError as error:
+        raise InputError(str(error)) from None
+    try:
+        return list(solve_all(world, endings, path, settings, StopWatch(), reporter))
+    except BaseException as error:
+        if world.size > 1 and not is_agreed(error):
+            traceback.print_exc()
+            world.abort(1)
+        raise
+
+
+def open_tablebase(
+    directory: str | os.PathLike[str] | None = None,
+    *,
+    metric: str | None = None,
+    cache_bytes: int = DEFAULT_CACHE_BYTES,
+) -> Tablebase:
+    """Open a folder of tables. Use the result as a context manager, or close it.
+
+    Without `metric`, each ending is read in the first of dtm, dtc, dtz and dtz50 that the folder
+    holds. `cache_bytes` bounds the chunks that are kept in memory.
+    """
+    return Tablebase(directory, metric=metric, cache_bytes=cache_bytes)

@@ -1,0 +1,91 @@
+"""The command line: finding the command, and turning its errors into messages and exit statuses."""
+
+import argparse
+import importlib
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+from hyperboard.layouts.errors import HyperboardError, InputError
+from hyperboard.runtime.signals import catch_stop_signals
+from hyperboard.runtime.text import TextError
+from hyperboard.version import VERSION
+
+# Each has a module in `commands`, which is imported only when it is run.
+COMMANDS = {
+    "solve": "solve endings, and the smaller ones that they need",
+    "probe": "look up positions",
+    "stats": "show a table's counts and longest wins",
+    "verify": "check tables",
+    "manifest": "write the digests of a folder's tables",
+    "crosscheck": "compare every position with an independent solver",
+    "dry-run": "check and size a job without running it",
+    "submit": "write Slurm jobs, and submit them on request",
+    "status": "show what is done, running, checkpointed and missing",
+    "selftest": "check an installation against known digests",
+    "layouts": "list the ways to lay a table out in memory",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _run(words: Sequence[str]) -> int:
+    if not words or words[0] not in COMMANDS:
+        parser = _Parser(prog="hyperboard", description="Solve chess endgames and read the tables.")
+        parser.add_argument("--version", action="version", version=f"hyperboard {VERSION}")
+        commands = parser.add_subparsers(metavar="COMMAND", required=True)
+        for name, summary in COMMANDS.items():
+            commands.add_parser(name, help=summary)
+        parser.parse_args(words)
+        parser.error("the command comes first")
+    name, *rest = words
+    if name == "solve":
+        catch_stop_signals()  # before the slow imports: SIGUSR1 would kill
+    command = importlib.import_module(f"hyperboard.commands.{name.replace('-', '_')}")
+    parser = _Parser(prog=f"hyperboard {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.add_arguments(parser)
+    status: int = command.run(parser.parse_intermixed_args(rest))
+    sys.stdout.flush()
+    return status
+
+
+def _fail(error: BaseException) -> int:
+    from hyperboard.runtime import world
+
+    status = getattr(
+        error, "exit_status", 2 if isinstance(error, TextError | world.LaunchError) else 1
+    )
+    running = world.started_world()
+    alone = running is not None and running.size > 1 and not world.is_agreed(error)
+    if isinstance(error, KeyboardInterrupt):
+        status = 130
+    elif not isinstance(
+        error, HyperboardError | TextError | world.LaunchError | OSError | MemoryError
+    ):
+        traceback.print_exception(error)
+    elif alone or (running.rank if running else world.launched_rank()) == 0:
+        cause = "out of memory" if isinstance(error, MemoryError) else str(error)
+        print("hyperboard:", " ".join(cause.splitlines()), file=sys.stderr, flush=True)
+    elif running is None:
+        world.let_rank_zero_speak()
+    if running and alone:
+        running.abort(status)
+    return status
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # ranks have a core each, and need no BLAS
+    try:
+        return _run(sys.argv[1:] if words is None else words)
+    except SystemExit as ending:  # --help and --version
+        return int(ending.code or 0)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except BaseException as error:
+        return _fail(error)

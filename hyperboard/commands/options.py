@@ -1,0 +1,146 @@
+"""The options that several commands share."""
+
+import argparse
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from hyperboard.checksums.folder import Folder
+from hyperboard.layouts.board import Board
+from hyperboard.layouts.ending import RULES, Ending, Game
+from hyperboard.layouts.errors import InputError
+from hyperboard.layouts.layout import DEFAULT_STYLE, STYLES
+from hyperboard.layouts.material import Material
+from hyperboard.layouts.metrics import DEFAULT_METRIC, METRICS, Metric
+from hyperboard.runtime.text import lines_of, plain
+from hyperboard.runtime.units import parse_bytes, parse_seconds
+
+T = TypeVar("T")
+
+
+def _with_message(parse: Callable[[str], T]) -> Callable[[str], T]:
+    def parsed(text: str) -> T:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parsed
+
+
+def _positive(text: str) -> int:
+    if not re.fullmatch("[0-9][0-9,_]{0,20}", text) or not int(digits := re.sub("[,_]", "", text)):
+        raise ValueError(f"{text[:40]!r} is not a whole number above 0")
+    return int(digits)
+
+
+size, duration, positive = map(_with_message, (parse_bytes, parse_seconds, _positive))
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--dir", help="folder of tables (default: $HYPERBOARD_DIR, else tables)")
+    add(
+        "--metric",
+        type=_with_message(Metric.parse),
+        metavar="|".join(METRICS),
+        help="default: dtc when solving; when reading, the first of these that the folder holds",
+    )
+    add("--board", type=_with_message(Board.parse), metavar="FxR", help="files by ranks (8x8)")
+    add("--rules", choices=RULES, default=RULES[0], help="the game")
+    add("--piece", type=_with_message(_no_fairy_men), help=argparse.SUPPRESS)
+    add_json(parser)
+
+
+def _no_fairy_men(_: str) -> None:
+    raise ValueError("fairy men are not supported")
+
+
+def add_layout(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--layout", choices=STYLES, default=DEFAULT_STYLE, help="see hyperboard layouts"
+    )
+
+
+def add_materials(parser: argparse.ArgumentParser, description: str) -> None:
+    parser.add_argument("materials", nargs="*", metavar="MATERIAL", help=description)
+
+
+def add_campaign(parser: argparse.ArgumentParser) -> None:
+    add_materials(parser, "such as KQvKR")
+    parser.add_argument("--men", type=positive, metavar="N", help="all endings with up to N men")
+    parser.add_argument("--file", help="a list of endings, or - for standard input")
+
+
+def game_of(options: argparse.Namespace) -> Game:
+    return Game(options.board or Board(), options.rules)
+
+
+def materials_in(text: str) -> list[Material]:
+    """Read a list of material, in which one ending may be several words: `KQ vs KR`."""
+    joined = re.sub(r"(?i)\s*(versus|vs?\.?|[-+:/_])\s*", r"\1", plain(text))
+    words = [word for word in re.split(r"[\s,;]+", joined) if word.strip("\"'")]
+    materials = []
+    while words:
+        word = words.pop(0)
+        one_side = re.compile(r"(?i)k[^kv:/_-]*")
+        if words and one_side.fullmatch(word) and one_side.fullmatch(words[0]):
+            word += " " + words.pop(0)
+        materials.append(Material.parse(word))
+    return materials
+
+
+def materials_of(options: argparse.Namespace) -> list[Material]:
+    return materials_in(" ".join(options.materials))
+
+
+def one_material(options: argparse.Namespace) -> Material:
+    materials = materials_of(options)
+    if len(materials) != 1:
+        raise InputError("name one ending, such as KQvKR")
+    return materials[0]
+
+
+def _materials_in_file(path: str, note: Callable[[str], None]) -> list[Material]:
+    materials: list[Material] = []
+    for number, line in lines_of(path):
+        line = re.sub(r"^(?:[0-9]+[.):,;]?|[-*\u2022])\s+|\s*#.*", "", line)
+        try:
+            materials += materials_in(line)
+        except InputError as error:
+            if materials or re.match(r"(?i)[\"']?k[a-z+ ]{0,9}[v-]?k", line):
+                raise InputError(f"{path}, line {number}: {error}") from None
+            note(f"{path}, line {number}, is taken as a header")
+    if not materials:
+        raise InputError(f"{path} names no ending")
+    return materials
+
+
+def campaign_of(options: argparse.Namespace, note: Callable[[str], None]) -> list[Ending]:
+    """Return the endings that were named, listed in a file, or asked for by their size."""
+    from hyperboard.jobs.plan import endings_up_to
+
+    game, metric = game_of(options), options.metric or DEFAULT_METRIC
+    materials = materials_of(options)
+    if options.file is not None:
+        materials += _materials_in_file(options.file, note)
+    endings = [Ending(game, material, metric) for material in materials]
+    return endings + (endings_up_to(options.men, game, metric) if options.men else [])
+
+
+def tables_named(options: argparse.Namespace, folder: Folder) -> list[Ending]:
+    """Return the endings named, or else all of the folder's that the options allow."""
+    if options.materials:
+        return [folder.choose(game_of(options), m, options.metric) for m in materials_of(options)]
+    endings = [
+        ending
+        for ending in folder.endings()
+        if options.board in (None, ending.board) and options.metric in (None, ending.metric)
+    ]
+    if not endings:
+        raise InputError(f"there are no such tables in {folder.path}")
+    return endings

@@ -1,0 +1,59 @@
+"""Printing: results on standard output, as JSON or for people, and notes on standard error."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hyperboard.layouts.men import SIDE_NAMES, SIDES
+from hyperboard.layouts.metrics import METRICS
+from hyperboard.layouts.values import Value
+
+
+def emit(options: Namespace, fields: Mapping[str, Any], text: str) -> None:
+    line = json.dumps(fields, default=str) if options.json else text
+    if line:
+        print(line, flush=True)
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def depth(value: Value) -> str:
+    """Such as `31 moves (61 plies)`."""
+    return f"{counted(value.moves or 0, 'move')} ({counted(value.plies or 0, 'ply', 'plies')})"
+
+
+def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """Align a table: the first columns to the left, the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if index < left else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
+
+
+def summary(stats: Mapping[str, Any]) -> str:
+    """Describe a table to a chess player, given what `Tablebase.stats` returns."""
+    metric = METRICS[stats["metric"]]
+    rows = [["", "wins", "", "draws", "", "loses", ""]]
+    longest = []
+    for side in SIDES:
+        name, counts = SIDE_NAMES[side].title(), stats[SIDE_NAMES[side]]
+        results = [counts[result] for result in ("win", "draw", "loss")]
+        shares = [(f"{count:,}", f"{count / max(1, sum(results)):.1%}") for count in results]
+        rows.append([f"{name} to move", *(cell for pair in shares for cell in pair)])
+        if counts["longest_win"]:
+            value = Value("win", max(map(int, counts["win_plies"])), metric.name)
+            longest.append(f"{name}'s longest win: {depth(value)}, from {counts['longest_win']}")
+    title = f"{stats['material']} on {stats['board']}, depth to {metric.goal} ({metric.name})"
+    return "\n".join([title, columns(rows), *(longest or ["Neither side can win."])])

@@ -1,0 +1,98 @@
+"""`hyperboard solve`."""
+
+import math
+import time
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+import psutil
+
+from hyperboard.analysis.tablebase import Tablebase
+from hyperboard.checksums.folder import Folder
+from hyperboard.commands import options as shared
+from hyperboard.commands.output import counted, emit, note, summary
+from hyperboard.jobs.campaign import solve_all
+from hyperboard.jobs.progress import Bar, Log, Progress, for_standard_error
+from hyperboard.jobs.settings import BACKENDS, Settings
+from hyperboard.jobs.stopping import Stopped, StopWatch
+from hyperboard.layouts.errors import InputError
+from hyperboard.runtime.world import agreed, current_world
+
+PROGRESS = {"auto": for_standard_error, "bar": Bar, "log": Log, "none": Progress}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    shared.add_campaign(parser)
+    shared.add_table_options(parser)
+    shared.add_layout(parser)
+    add = parser.add_argument
+    add("--backend", choices=BACKENDS, default=Settings.backend, help="tuned or plain primitives")
+    add("--confirm", action="store_true", help="publish only what two layouts agree on")
+    add(
+        "--compression",
+        type=shared.positive,
+        default=Settings.compression,
+        metavar="1..9",
+        help="deflate level: higher is smaller and slower (%(default)s)",
+    )
+    add(
+        "--time-limit",
+        type=shared.duration,
+        default=math.inf,
+        metavar="TIME",
+        help="stop at a checkpoint before this, such as 12h",
+    )
+    add(
+        "--checkpoint-every",
+        type=shared.duration,
+        default=Settings.checkpoint_seconds,
+        metavar="TIME",
+        help="default: 10m",
+    )
+    add("--memory", type=shared.size, metavar="SIZE", help="each rank's (default: ask the nodes)")
+    add(
+        "--shard-above",
+        type=shared.size,
+        default=Settings.shard_cells,
+        metavar="SIZE",
+        help="write a table with more cells than this as one shard for each rank (64GB)",
+    )
+    add("--progress", choices=PROGRESS, default="auto", help="default: a bar on a terminal")
+
+
+def run(options: Namespace) -> int:
+    world = current_world()
+    endings = world.on_root(lambda: shared.campaign_of(options, note))
+    if not endings:
+        raise agreed(InputError("name an ending such as KQvKR, or give --men or --file"))
+    directory = world.on_root(lambda: Folder(options.dir).path)
+    settings = world.on_root(
+        lambda: Settings(
+            options.backend,
+            options.layout,
+            options.compression,
+            options.confirm,
+            options.checkpoint_every,
+            options.shard_above,
+            options.memory,
+        )
+    )
+    watch = StopWatch(options.time_limit - (time.time() - psutil.Process().create_time()))
+    tables = []
+    try:
+        for table in solve_all(
+            world, endings, directory, settings, watch, PROGRESS[options.progress]()
+        ):
+            tables.append(table)
+            if world.rank == 0:
+                emit(options, asdict(table), "")
+    except Stopped as stop:
+        raise agreed(Stopped(f"{stop}: run the same command again to go on")) from None
+    if world.rank == 0 and not options.json:
+        ending = endings[0]
+        with Tablebase(directory, metric=ending.metric.name) as tablebase:
+            for material in shared.materials_of(options):
+                print(summary(tablebase.stats(str(material), board=str(ending.board))), end="\n\n")
+        reused = sum(table.reused for table in tables)
+        print(f"{counted(len(tables) - reused, 'table')} solved, {reused} reused, in {directory}")
+    return 0

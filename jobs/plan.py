@@ -1,0 +1,33 @@
+"""Which endings a job needs, and in which order."""
+
+import itertools
+from collections.abc import Iterable
+
+from hyperboard.layouts.ending import Ending, Game
+from hyperboard.layouts.errors import InputError
+from hyperboard.layouts.material import MOST_MEN, Material
+from hyperboard.layouts.men import MEN
+from hyperboard.layouts.metrics import Metric
+
+
+def with_smaller(endings: Iterable[Ending]) -> list[Ending]:
+    """Return these endings and all that they lead to, each after those that it needs."""
+    found = dict.fromkeys(endings)
+    fresh = list(found)
+    while fresh:
+        smaller = dict.fromkeys(small for ending in fresh for small in ending.smaller)
+        fresh = [ending for ending in smaller if ending not in found]
+        found |= smaller
+    return sorted(found, key=lambda ending: len(ending.men))
+
+
+def endings_up_to(men: int, game: Game, metric: Metric) -> list[Ending]:
+    if not 2 <= men <= MOST_MEN:
+        raise InputError(f"the number of men runs from 2 to {MOST_MEN}, and {men} is outside that")
+    others = "".join(MEN).replace("K", "")
+    endings = (
+        Ending(game, Material.of("Kk" + "".join(chosen)), metric)
+        for count in range(men - 1)
+        for chosen in itertools.combinations_with_replacement(others + others.lower(), count)
+    )
+    return list(dict.fromkeys(endings))
