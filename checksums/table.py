@@ -2,8 +2,7 @@
 
 import bisect
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,8 +12,7 @@ import numpy as np
 from hyperboard.checksums.errors import DamagedTableError
 from hyperboard.checksums.format import NO_VALUE, Header
 from hyperboard.layouts.arrays import Array, Codes, Ints, distinct
-from hyperboard.layouts.ending import BLOCK_AXES
-from hyperboard.layouts.errors import InputError
+from hyperboard.layouts.errors import HyperboardError, InputError
 from hyperboard.layouts.material import Material
 from hyperboard.layouts.men import SIDE_NAMES
 from hyperboard.layouts.values import ILLEGAL
@@ -60,8 +58,11 @@ class Table:
         self.path, self._cache = path, cache or ChunkCache(1 << 20)
         self._shard_folder = shard_folder or path.resolve().parent
         self._files: OrderedDict[str, tuple[h5py.File, list[Any]]] = OrderedDict()
-        with self._reading("its header"), h5py.File(path, "r", locking=False) as file:
-            self.header = Header.read(file)
+        try:
+            with h5py.File(path, "r", locking=False) as file:
+                self.header = Header.read(file)
+        except Exception as error:
+            raise self._failure("its header", error) from error
         self.ending, self._storage = self.header.ending, self.header.storage
         self.chunk_cells = self._storage.chunk_cells
         self.chunks = self.ending.cells // self.chunk_cells
@@ -91,18 +92,15 @@ class Table:
         shards = (self._shard_folder / shard["path"] for shard in self.header.shards)
         return sum(path.stat().st_size for path in (self.path, *shards) if path.exists())
 
-    @contextmanager
-    def _reading(self, part: str) -> Iterator[None]:
-        try:
-            yield
-        except (InputError, PermissionError) as error:
-            cause = "permission denied" if isinstance(error, PermissionError) else error
-            raise InputError(f"cannot read {self.path}: {cause}") from None
-        except Exception as error:  # h5py raises many kinds on a damaged file
-            cause = str(error).strip("'\"").partition("\n")[0][:160]
-            raise DamagedTableError(
-                f"{self.path} is damaged in {part} ({cause}): delete it and solve it again"
-            ) from error
+    def _failure(self, part: str, error: Exception) -> HyperboardError:
+        """Explain an error in reading. h5py raises many kinds on a damaged file."""
+        if isinstance(error, InputError | PermissionError):
+            cause = "permission denied" if isinstance(error, PermissionError) else str(error)
+            return InputError(f"cannot read {self.path}: {cause}")
+        cause = str(error).strip("'\"").partition("\n")[0][:160]
+        return DamagedTableError(
+            f"{self.path} is damaged in {part} ({cause}): delete it and solve it again"
+        )
 
     def _datasets(self, shard: str) -> tuple[h5py.File, list[Any]]:
         if shard not in self._files:
@@ -115,7 +113,7 @@ class Table:
     def _read(self, side: int, chunk: int) -> Array:
         first, shard, place = self._runs[bisect.bisect(self._runs, (chunk + 1,)) - 1]
         place += chunk - first
-        with self._reading(f"chunk {chunk} for {SIDE_NAMES[side]}{shard and ', in ' + shard}"):
+        try:
             file, values = self._datasets(shard)
             page, entry = divmod(place, _CHECKSUM_PAGE)
             key = (self._storage.token, side, shard, page)
@@ -126,8 +124,11 @@ class Table:
             stored = self._storage.inflate(side, deflated)
             if self._storage.checksum(side, chunk, stored) != int(checksums[entry]):
                 raise ValueError("wrong checksum")
-            if stored.min() == 0 or stored.max() >= len(self._storage.palettes[side]):
+            if (stored - 1).max() >= len(self._storage.palettes[side]) - 1:  # 0 wraps round
                 raise ValueError("a cell has no value")
+        except Exception as error:
+            part = f"chunk {chunk} for {SIDE_NAMES[side]}{shard and ', in ' + shard}"
+            raise self._failure(part, error) from error
         return stored
 
     def _stored(self, side: int, chunk: int) -> Array:
@@ -137,7 +138,7 @@ class Table:
 
     def chunk(self, side: int, number: int) -> Codes:
         """Return a chunk's values, read from the file and not kept."""
-        return self._storage.palettes[side].take(self._read(side, number), mode="wrap")
+        return self._storage.palettes[side].take(self._read(side, number))
 
     def _arrangement(self, men: str) -> tuple[int, list[int]]:
         """Return 1 if the colours must be swapped, and for each axis which of the men it takes."""
@@ -172,23 +173,21 @@ class Table:
         squares = [squares[man] for man in order]
         orbit, symmetry = ending.orbits.find(squares)
         images, size = ending.board.symmetries, ending.board.squares
-        # Blocks and places in them are kept apart, as each is smaller than their broadcast.
-        blocks, places = np.maximum(orbit, 0), np.zeros(1, np.int64)
-        for axis in range(ending.key_count, len(men)):
-            if axis < len(men) - BLOCK_AXES:
-                blocks = blocks * size + images[symmetry, squares[axis]]
-            else:
-                places = places * size + images[symmetry, squares[axis]]
-        chunks, block = np.divmod(blocks, self.chunk_cells // ending.block_cells)
-        codes = self._gather(side, chunks, block * ending.block_cells + places)
+        *upper, last = (images[symmetry, square] for square in squares[ending.key_count :])
+        # The last axis is added last of all, as the others' broadcast is often far smaller.
+        cells = np.maximum(orbit, 0)
+        for square in upper:
+            cells = cells * size + square
+        codes = self._gather(side, *np.divmod(cells * size, self.chunk_cells), last)
         return np.where(orbit < 0, np.uint16(ILLEGAL), codes) if (orbit < 0).any() else codes
 
-    def _gather(self, side: int, chunks: Ints, places: Ints) -> Codes:
+    def _gather(self, side: int, chunks: Ints, lines: Ints, last: Ints) -> Codes:
         palette, needed = self._storage.palettes[side], distinct(chunks)
         if 0 < len(needed) * self.chunk_cells <= _STACK_CELLS:
             stack = np.concatenate([self._stored(side, chunk) for chunk in needed.tolist()])
             starts = np.searchsorted(needed, chunks) * self.chunk_cells
-            return palette.take(stack.take(starts + places))
+            return palette.take(stack.take(starts + lines + last))
+        places = lines + last
         flat = np.broadcast_to(chunks, places.shape).ravel()
         order = np.argsort(
             flat.astype(np.uint16) if self.chunks <= NO_VALUE else flat, kind="stable"

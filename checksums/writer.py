@@ -201,7 +201,7 @@ class TableWriter:
             return []
         shards = []
         for rank in range(self._world.size):
-            runs = [run for run in self._partition.runs(rank) if run]
+            runs = self._partition.runs(rank)
             chunks = [[run.start * self._per_slice, len(run) * self._per_slice] for run in runs]
             if runs:
                 shards.append({"path": f"{self._shards.name}/{rank}.h5", "runs": chunks})

@@ -22,6 +22,7 @@ from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.errors import InputError
 from hyperboard.layouts.layout import Layout
 from hyperboard.runtime.machine import memory_per_rank_bytes
+from hyperboard.runtime.tuning import loading_for_good
 from hyperboard.runtime.units import format_bytes
 from hyperboard.runtime.world import World, agreed, is_agreed
 
@@ -47,7 +48,8 @@ def solve_all(
         available = settings.memory_bytes or memory_per_rank_bytes(world)
         world.on_root(lambda: _check_fit(job, missing, available))
         job.note(f"{len(missing)} to solve on {_ranks(world.size)}; MPI library: {world.library}")
-        settings.load_backend()  # now, so that no table's time includes it
+        with loading_for_good():
+            settings.load_backend()  # now, so that no table's time includes it
         world.rest()
     for _, level in itertools.groupby(endings, lambda ending: len(ending.men)):
         same_size = list(level)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Ints: TypeAlias = NDArray[np.int64]
 Words: TypeAlias = NDArray[np.uint64]
+Numbers: TypeAlias = NDArray[np.uint32]  # of words within a slice
 Codes: TypeAlias = NDArray[np.uint16]  # values of positions, see `values`
 Flags: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]

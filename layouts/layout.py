@@ -164,11 +164,9 @@ class Layout:
         leading = [square[row] for square in self.placements(slices)]
         return leading + [inner[position] for position in np.argsort(self.inner)]
 
-    def bit_numbers(self, rows: Ints, coordinates: Sequence[Ints]) -> Ints:
-        """Return where cells lie in a stack of slices, counted in bits."""
-        for axis in self.outer:
-            rows = rows * self.squares + coordinates[axis]
-        return rows * WORD_BITS + coordinates[self.packed]
+    def stride_bits(self, axis: int) -> int:
+        """Return the distance between neighbouring squares of an inner axis."""
+        return 1 if axis == self.packed else self.stride_words(axis) * WORD_BITS
 
 
 def bitboards(squares: Sequence[Ints] | Ints, count: int) -> Words:

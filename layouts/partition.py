@@ -6,6 +6,7 @@ any rank.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,20 +46,44 @@ class Partition:
     def _runs(self) -> int:
         return self.ranks * self.layout.style.turns
 
-    def owner(self, slices: Ints) -> Ints:
-        seat = slices * self._runs // self.layout.slices % self.ranks
-        return self.ranks - 1 - seat if self.layout.style.backwards else seat
+    @cached_property
+    def _sweep(self) -> Ints:
+        """The orbits in the order in which they are dealt out: by the last key man's diagonal.
 
-    def runs(self, rank: int) -> list[range]:
-        """Return the runs of consecutive slices that a rank owns. Some may be empty."""
-        seat = self.ranks - 1 - rank if self.layout.style.backwards else rank
-        return [
-            range(*(-(-edge * self.layout.slices // self._runs) for edge in (run, run + 1)))
-            for run in range(seat, self._runs, self.ranks)
-        ]
+        Each share then has both kings near and far from the edge, so ranks are busy in the same
+        plies, and has a short border, so they need few ghosts.
+        """
+        ending = self.layout.ending
+        rank, file = np.divmod(ending.orbits.placements[:, -1], ending.board.files)
+        return np.argsort(file - rank, kind="stable")
+
+    @cached_property
+    def _owners(self) -> Ints:
+        places = self._permuted(np.arange(self.layout.slices), np.argsort(self._sweep))
+        seats = places * self._runs // self.layout.slices % self.ranks
+        return self.ranks - 1 - seats if self.layout.style.backwards else seats
+
+    def _permuted(self, slices: Ints, orbits: Ints) -> Ints:
+        orbit, rest = np.divmod(slices, self.layout.slices_per_orbit)
+        return orbits[orbit] * self.layout.slices_per_orbit + rest
+
+    def owner(self, slices: Ints) -> Ints:
+        return self._owners[slices]
 
     def owned(self, rank: int) -> Ints:
-        return np.concatenate([np.arange(run.start, run.stop) for run in self.runs(rank)])
+        """Return a rank's slices in ascending order. There may be none."""
+        seat = self.ranks - 1 - rank if self.layout.style.backwards else rank
+        places = [
+            np.arange(*(-(-edge * self.layout.slices // self._runs) for edge in (run, run + 1)))
+            for run in range(seat, self._runs, self.ranks)
+        ]
+        return np.sort(self._permuted(np.concatenate(places), self._sweep))
+
+    def runs(self, rank: int) -> list[range]:
+        """Return a rank's slices as runs of consecutive numbers."""
+        own = self.owned(rank)
+        parts = np.split(own, np.flatnonzero(np.diff(own) > 1) + 1)
+        return [range(part[0], part[-1] + 1) for part in parts if len(part)]
 
     def transfers(self, slices: Ints, links: Links) -> tuple[Transfers, Transfers]:
         """Return what the owners of these slices send and receive to follow their links."""

@@ -57,6 +57,7 @@ def helper(function: F) -> F:
     """Compile a function that only kernels call, when the first of them is compiled."""
     compiler: Any = numba.njit
     options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options["_nrt"] = False  # no reference counts, so it must not allocate
     return typing.cast(F, compiler(**options)(function))
 
 

@@ -1,58 +1,65 @@
-"""The part of Y that keeps ghost slices up to date. Both functions are collective."""
+"""The part of Y that keeps ghost slices up to date."""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Ints, Words, starts_of
+from hyperboard.layouts.arrays import Ints, Words
+from hyperboard.layouts.errors import FaultError
 from hyperboard.layouts.partition import Halo
 from hyperboard.runtime.world import Message, World
 from hyperboard.solver.primitives import Runs
 
 
-def exchange_plane(world: World, halo: Halo, plane: Words) -> None:
-    """Copy the owners' slices over the ghosts of a plane, given as [slot, word]."""
-    sends: list[Message] = []
-    for peer, slots in halo.sends.items():
-        sends += [(peer, plane[slot]) for slot in slots]
-    world.exchange(
-        sends, [(peer, plane[slot]) for peer, slots in halo.receives.items() for slot in slots]
-    )
+class Exchange:
+    """One rank's traffic for the sets of one side to move. Both methods are collective."""
+
+    def __init__(self, world: World, halo: Halo, own_slots: int) -> None:
+        self._world, self._halo = world, halo
+        # For each peer: own slot -> its place among the ghosts that the peer has from us, or -1.
+        self._places = {peer: np.full(own_slots, -1) for peer in halo.sends}
+        for peer, slots in halo.sends.items():
+            self._places[peer][slots] = np.arange(len(slots))
+
+    def refresh(self, plane: Words) -> None:
+        """Copy the owners' slices over the ghosts of a plane, given as [slot, word]."""
+        sends, receives = (
+            [(peer, plane[slot]) for peer, slots in way.items() for slot in slots]
+            for way in (self._halo.sends, self._halo.receives)
+        )
+        self._world.exchange(sends, receives)
+
+    def with_ghosts(self, own: Runs, renumbered: Callable[[Runs, Ints], Runs]) -> Runs:
+        """Return a sparse set together with the neighbours' part of it.
+
+        `renumbered(runs, slots)` gives each run its new slot, and drops it if that is -1.
+        """
+        if not self._places:
+            return own
+        parts = {peer: renumbered(own, places) for peer, places in self._places.items()}
+        heads = np.empty((len(self._halo.receives), 3), np.int64)
+        self._world.exchange(
+            [(peer, _head(len(part.slots), len(part.words))) for peer, part in parts.items()],
+            list(zip(self._halo.receives, heads, strict=True)),
+        )
+        ends = [(len(own.slots),) * 2 + (len(own.words),) * 2]  # of each column
+        for runs, entries, check in heads.tolist():
+            if check != ~(runs ^ entries):  # a wrong size could leave us waiting for ever
+                raise FaultError("a message between ranks is damaged")
+            ends.append((ends[-1][0] + runs,) * 2 + (ends[-1][2] + entries,) * 2)
+        whole = [np.empty(end, column.dtype) for end, column in zip(ends[-1], own, strict=True)]
+        receives: list[Message] = []
+        for index, column in enumerate(whole):
+            column[: ends[0][index]] = own[index]
+            spans = zip(self._halo.receives, ends, ends[1:], strict=False)
+            receives += [(peer, column[start[index] : end[index]]) for peer, start, end in spans]
+        self._world.exchange(
+            [(peer, column) for peer, part in parts.items() for column in part], receives
+        )
+        for (_, places), ghosts in zip(receives, self._halo.receives.values(), strict=False):
+            places += ghosts.start
+        return Runs._make(whole)
 
 
-def _entries(runs: Runs, chosen: Ints) -> list[slice]:
-    """Return where the chosen runs lie among the entries, with neighbours merged."""
-    if not len(chosen):
-        return []
-    starts = starts_of(runs.counts)
-    breaks = np.flatnonzero(np.diff(chosen) > 1)
-    firsts, lasts = chosen[np.r_[0, breaks + 1]], chosen[np.r_[breaks, -1]]
-    return list(map(slice, starts[firsts].tolist(), starts[lasts + 1].tolist()))
-
-
-def exchange_runs(world: World, halo: Halo, own: Runs) -> Runs:
-    """Send the neighbours their part of a sparse set, and return the part in our ghosts."""
-    tables: dict[int, Ints] = {}
-    entries: list[Message] = []
-    for peer, slots in halo.sends.items():
-        place = np.minimum(np.searchsorted(slots, own.slots), len(slots) - 1)
-        chosen = np.flatnonzero(slots[place] == own.slots)
-        tables[peer] = np.array([place[chosen], own.counts[chosen]])
-        spans = _entries(own, chosen)
-        for column in (own.words, own.bits) if spans else ():
-            parts = [column[span] for span in spans]
-            entries.append((peer, parts[0] if len(parts) == 1 else np.concatenate(parts)))
-
-    sizes = np.zeros((len(halo.receives), 2), np.int64)  # [peer] -> runs, entries
-    world.exchange(
-        [(peer, np.array([table.shape[1], table[1].sum()])) for peer, table in tables.items()],
-        list(zip(halo.receives, sizes, strict=True)),
-    )
-    run_starts, entry_starts = starts_of(sizes[:, 0]), starts_of(sizes[:, 1])
-    table = np.empty((2, run_starts[-1]), np.int64)
-    words, bits = np.empty(entry_starts[-1], np.uint32), np.empty(entry_starts[-1], np.uint64)
-    receives: list[Message] = []
-    for index, peer in enumerate(halo.receives):
-        runs, span = slice(*run_starts[index : index + 2]), slice(*entry_starts[index : index + 2])
-        receives += [(peer, part) for part in (*table[:, runs], words[span], bits[span])]
-    world.exchange([(peer, row) for peer in tables for row in tables[peer]] + entries, receives)
-    first_ghosts = np.array([slots.start for slots in halo.receives.values()], np.int64)
-    return Runs(table[0] + np.repeat(first_ghosts, sizes[:, 0]), table[1], words, bits)
+def _head(runs: int, entries: int) -> Ints:
+    return np.array([runs, entries, ~(runs ^ entries)])

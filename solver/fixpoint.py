@@ -12,7 +12,7 @@ import numpy as np
 
 from hyperboard.layouts.arrays import Codes, Ints
 from hyperboard.layouts.men import SIDES
-from hyperboard.layouts.values import DRAW, loss_in, win_in
+from hyperboard.layouts.values import loss_in, win_in
 from hyperboard.solver.moves import captures_by, shifts_of
 from hyperboard.solver.primitives import Backend, Exits, Front, Lookup, Plane, Recall, Runs
 
@@ -138,5 +138,5 @@ class Fixpoint(Generic[Plane, Front, Exits]):
         codes = self._smaller(men, side, squares)
         if not self._ending.metric.captures_reset:
             return codes
-        in_no_plies = codes & 1 | np.uint16(loss_in(0))
-        return np.where(codes > DRAW, in_no_plies, codes)
+        # Of a win or a loss only the result is kept, which is the code's lowest bit.
+        return np.minimum(codes, codes & 1 | np.uint16(loss_in(0)))

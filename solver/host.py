@@ -1,5 +1,6 @@
 """What the back ends that work in main memory share: their sets, batches and communication."""
 
+import math
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,15 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Ints, Words, starts_of
-from hyperboard.layouts.layout import Layout, bitboards
+from hyperboard.layouts.arrays import Codes, Ints, Words
+from hyperboard.layouts.errors import FaultError
+from hyperboard.layouts.layout import WORD_BITS, Layout, bitboards
 from hyperboard.layouts.partition import Halo, Partition
 from hyperboard.layouts.shifts import Shift
 from hyperboard.layouts.values import DRAW, plies_of
 from hyperboard.runtime.world import World
-from hyperboard.solver.exchange import exchange_plane, exchange_runs
+from hyperboard.solver.exchange import Exchange
 from hyperboard.solver.moves import Capture
-from hyperboard.solver.primitives import NO_RUNS, Backend, Lookup, Recall, Runs, joined
+from hyperboard.solver.primitives import NO_RUNS, Backend, Grid, Lookup, Recall, Runs, joined
 
 
 @dataclass
@@ -28,12 +30,13 @@ class Plane:
 class Front:
     side: int
     data: Runs
+    is_empty_everywhere: bool = False  # as far as is known
 
 
 @dataclass
 class Exits:
     side: int
-    data: dict[int, list[Runs]]  # by value
+    data: dict[int, list[Runs]]  # has a key for each value that any rank holds
 
 
 class HostBackend(Backend[Plane, Front, Exits]):
@@ -46,14 +49,29 @@ class HostBackend(Backend[Plane, Front, Exits]):
         self._leading = bitboards(layout.placements(self._own), len(self._own))
         self._outer = bitboards(layout.outer_squares(), layout.slice_words)
         self._halos: dict[int, Halo] = {}  # by the side to move in the ghosts
+        self._exchanges: dict[int, Exchange] = {}
 
     @abstractmethod
-    def _pack(self, batch: range, cells: Ints) -> Runs:
-        """Return the set of these cells, which are bit numbers counted from the batch's start."""
+    def _keep_free(self, batch: range, cells: Words) -> None:
+        """Clear the cells of a batch, given as [slot, word], in which two men share a square."""
 
     @abstractmethod
-    def _include(self, plane: Words, runs: Runs) -> None:
-        """Add runs to a plane."""
+    def _pack(self, batch: range, grids: Sequence[Grid]) -> Runs:
+        """Return the set of all these cells."""
+
+    @abstractmethod
+    def _sift(
+        self, plane: Words, parts: Sequence[tuple[Grid, Codes]]
+    ) -> Iterator[tuple[int, Ints]]:
+        """Add the legal cells to a batch of a plane. Yield the won and lost bits by value."""
+
+    @abstractmethod
+    def _weigh(self, runs: Runs) -> int:
+        """Count the cells, each with the size of its orbit."""
+
+    @abstractmethod
+    def _renumbered(self, runs: Runs, slots: Ints) -> Runs:
+        """Give each run its new slot, and drop it if that is -1."""
 
     @abstractmethod
     def _paint(self, drawn: Words, batch: range, runs: Runs, codes: Codes) -> Codes:
@@ -63,76 +81,92 @@ class HostBackend(Backend[Plane, Front, Exits]):
         size, step = len(self._own), self.layout.batch_slices
         return (range(start, min(start + step, size)) for start in range(0, size, step))
 
-    def _free_cells(self, batch: range) -> Words:
-        """Return the cells of a batch in which no two men share a square, as [slot, word]."""
-        taken = self._leading[batch.start : batch.stop, None] | self._outer
-        apart = np.bitwise_count(taken) == len(self.layout.ending.men) - 1
-        return np.where(apart, ~taken & np.uint64(2**self.layout.squares - 1), np.uint64(0))
-
     def load(self, side: int, shifts: Sequence[Shift]) -> None:
-        self._halos[1 - side] = self._partition.halo(self._world.rank, shifts)
+        self._halos[1 - side] = halo = self._partition.halo(self._world.rank, shifts)
+        self._exchanges[1 - side] = Exchange(self._world, halo, len(self._own))
 
     def placements(self, side: int) -> Plane:
-        plane = np.zeros((self._halos[side].slots, self.layout.slice_words), np.uint64)
+        shape = self._halos[side].slots, self.layout.slice_words
+        room = np.zeros(math.prod(shape) + WORD_BITS, np.uint64)  # a vector may start at its end
+        plane = room[:-WORD_BITS].reshape(shape)
         for batch in self._batches():
-            plane[batch.start : batch.stop] = self._free_cells(batch)
+            plane[batch.start : batch.stop] = 2**self.layout.squares - 1
+            self._keep_free(batch, plane[batch.start : batch.stop])
         return Plane(side, plane)
 
-    def _meeting(self, batch: range, capture: Capture) -> tuple[Ints, list[Ints]]:
-        """Return a capture's cells in a batch, as rows and each man's squares that broadcast."""
-        slices = self._own[batch.start : batch.stop]
+    def _meeting(self, batch: range, capture: Capture) -> tuple[Grid, list[Ints]]:
+        """Return a capture's cells in a batch, and each man's squares as arrays that broadcast."""
+        layout, slices = self.layout, self._own[batch.start : batch.stop]
         rows = np.arange(len(slices))
-        stays, follows = capture if capture.victim >= self.layout.leading else capture[::-1]
-        if follows < self.layout.leading:
-            placements = self.layout.placements(slices)
+        stays, follows = capture if capture.victim >= layout.leading else capture[::-1]
+        if follows < layout.leading:
+            placements = layout.placements(slices)
             rows = np.flatnonzero(placements[stays] == placements[follows])
-        squares = self.layout.coordinates(slices[rows])
+        squares = layout.coordinates(slices[rows])
         squares[follows] = squares[stays]
-        return rows.reshape(squares[0].shape), squares
+        starts, offsets = rows * layout.slice_words * WORD_BITS, np.zeros(1, np.int64)
+        for axis in layout.inner:
+            if axis == follows and stays < layout.leading:
+                starts = starts + squares[axis].ravel() * layout.stride_bits(axis)
+            else:
+                offsets = offsets + squares[axis] * layout.stride_bits(axis)
+        return Grid(starts, offsets.ravel()), squares
 
     def meetings(self, side: int, captures: Sequence[Capture]) -> Front:
-        parts = []
-        for batch in self._batches():
-            cells = [
-                self.layout.bit_numbers(*self._meeting(batch, one)).ravel() for one in captures
-            ]
-            parts.append(self._pack(batch, np.concatenate(cells)))
+        parts = [
+            self._pack(batch, [self._meeting(batch, capture)[0] for capture in captures])
+            for batch in self._batches()
+        ]
         return Front(side, joined(parts))
 
     def exits(self, plane: Plane, captures: Sequence[Capture], lookup: Lookup) -> tuple[Exits, int]:
         men = self.layout.ending.men
         decided: dict[int, list[Runs]] = defaultdict(list)
         for batch in self._batches() if captures else ():
-            cells, codes = [], []
+            parts, known = [], dict[int, Codes]()
             for capture in captures:
-                rows, squares = self._meeting(batch, capture)
-                cells.append(self.layout.bit_numbers(rows, squares).ravel())
-                del squares[capture.victim]
-                survivors = men[: capture.victim] + men[capture.victim + 1 :]
-                codes.append(lookup(survivors, plane.side, squares).ravel())
-            for code, alike in _by_value(np.concatenate(cells), np.concatenate(codes)):
-                runs = self._pack(batch, alike)
-                self._include(plane.data, runs)
-                if code != DRAW:
-                    decided[code].append(runs)
-        deepest = max(self._world.allgather(max(decided, default=DRAW)))
-        return Exits(plane.side, decided), plies_of(deepest) or 0
+                grid, squares = self._meeting(batch, capture)
+                victim = capture.victim
+                # Whoever takes a man of an inner axis, the others stand on the same squares.
+                if victim not in known or victim < self.layout.leading:
+                    del squares[victim]
+                    known[victim] = lookup(men[:victim] + men[victim + 1 :], plane.side, squares)
+                parts.append((grid, known[victim].ravel()))
+            for code, cells in self._sift(plane.data[batch.start : batch.stop], parts):
+                decided[code].append(self._pack(batch, [Grid(np.zeros(1, np.int64), cells)]))
+        codes = set().union(*self._world.allgather(set(decided)))
+        exits = Exits(plane.side, {code: decided[code] for code in codes})
+        return exits, plies_of(max(codes, default=DRAW)) or 0
 
     def spread(self, front: Front, exits: Exits | None = None, code: int = 0) -> Front:
-        own = joined([front.data, *(exits.data.pop(code, []) if exits else [])])
-        halo = self._halos[front.side]
-        ghosts = exchange_runs(self._world, halo, own) if halo.receives else NO_RUNS
-        return Front(front.side, joined([own, ghosts]))
+        joining = exits.data.pop(code, None) if exits else None
+        if front.is_empty_everywhere and joining is None:
+            return Front(front.side, NO_RUNS)
+        own = joined([front.data, *(joining or [])])
+        del joining
+        whole = self._exchanges[front.side].with_ghosts(own, self._renumbered)
+        slots = self._halos[front.side].slots
+        return Front(front.side, own if whole is own else self._checked(whole, slots))
+
+    def _checked(self, runs: Runs, slots: int) -> Runs:
+        """Make sure that one flipped bit cannot send a kernel outside its arrays."""
+        if len(runs.slots) and (
+            runs.slots.view(np.uint64).max() >= slots
+            or runs.counts.sum() != len(runs.words)
+            or runs.words.max() >= self.layout.slice_words
+        ):
+            raise FaultError("a set of positions was damaged in memory or between ranks")
+        return runs
 
     def refresh(self, plane: Plane) -> None:
-        exchange_plane(self._world, self._halos[plane.side], plane.data)
+        self._exchanges[plane.side].refresh(plane.data)
 
     def count(self, fronts: Sequence[Front]) -> list[int]:
-        counts = []
-        for slots, lengths, _, bits in (front.data for front in fronts):
-            cells = np.add.reduceat(np.bitwise_count(bits), starts_of(lengths)[:-1], dtype=np.int64)
-            counts.append(int(cells @ self._weights[slots]))
-        return [int(total) for total in self._world.sum(counts)]
+        own = (self._checked(front.data, len(self._own)) for front in fronts)
+        totals: list[int] = self._world.sum([self._weigh(runs) for runs in own]).tolist()
+        for front, total in zip(fronts, totals, strict=True):
+            front.is_empty_everywhere = total == 0
+        return totals
 
     def front(self, side: int, runs: Runs = NO_RUNS) -> Front:
         return Front(side, runs)
@@ -143,7 +177,8 @@ class HostBackend(Backend[Plane, Front, Exits]):
     def values(self, drawn: Plane, recall: Recall) -> Iterator[tuple[Ints, Codes]]:
         layout = self.layout
         for batch in self._batches():
-            cells = drawn.data[batch.start : batch.stop] & self._free_cells(batch)
+            cells = drawn.data[batch.start : batch.stop].copy()
+            self._keep_free(batch, cells)
             codes = self._paint(cells, batch, *recall(batch))
             tensor = codes.reshape(len(batch), *[layout.squares] * len(layout.inner))
             logical = tensor.transpose(0, *(1 + np.argsort(layout.inner)))
@@ -152,12 +187,3 @@ class HostBackend(Backend[Plane, Front, Exits]):
     def free(self, *sets: Plane | Front | Exits) -> None:
         for freed in sets:
             del freed.data
-
-
-def _by_value(cells: Ints, codes: Codes) -> Iterator[tuple[int, Ints]]:
-    """Group the cells of legal positions by their value."""
-    order = np.argsort(codes, kind="stable")
-    starts = starts_of(np.bincount(codes))
-    for code in np.flatnonzero(np.diff(starts)).tolist():
-        if code >= DRAW:
-            yield code, cells[order[starts[code] : starts[code + 1]]]

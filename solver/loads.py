@@ -32,19 +32,17 @@ class Traffic(NamedTuple):
 
 def owned_counts(partition: Partition) -> Ints:
     """Return how many slices each rank owns."""
-    runs = [(rank, run) for rank in range(partition.ranks) for run in partition.runs(rank) if run]
-    ranks, starts, stops = np.array([(rank, run.start, run.stop) for rank, run in runs]).T
-    order = np.argsort(starts)
+    shares = [partition.owned(rank) for rank in range(partition.ranks)]
+    counts, slices = np.array([len(share) for share in shares]), np.concatenate(shares)
     require(
-        np.array_equal(np.r_[starts[order], partition.layout.slices], np.r_[0, stops[order]]),
+        np.array_equal(np.sort(slices), np.arange(partition.layout.slices)),
         "the ranks' slices overlap or leave a gap",
     )
-    owners = partition.owner(np.arange(partition.layout.slices))
     require(
-        np.array_equal(owners, np.repeat(ranks[order], (stops - starts)[order])),
+        np.array_equal(partition.owner(slices), np.repeat(np.arange(partition.ranks), counts)),
         "a slice's owner does not hold it",
     )
-    return np.bincount(owners, minlength=partition.ranks)
+    return counts
 
 
 def _groups(partition: Partition) -> Iterator[Ints]:

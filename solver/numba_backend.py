@@ -1,6 +1,6 @@
 """The tuned back end. Importing it loads the kernels, and compiles them the first time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +11,7 @@ from hyperboard.layouts.shifts import Shift
 from hyperboard.runtime.kernels import load
 from hyperboard.runtime.world import World
 from hyperboard.solver.host import Front, HostBackend, Plane
-from hyperboard.solver.primitives import Runs
+from hyperboard.solver.primitives import NO_RUNS, Grid, Runs
 
 if TYPE_CHECKING:
     from hyperboard.solver import kernels
@@ -21,18 +21,21 @@ else:
 _NO_PLANE = np.zeros((0, 0), np.uint64)
 
 
+def _padded_zeros(words: int) -> Words:
+    return np.zeros(words + WORD_BITS, np.uint64)
+
+
 class NumbaBackend(HostBackend):
     def __init__(self, layout: Layout, world: World) -> None:
         super().__init__(layout, world)
         self._geometry = kernels.tables.geometry_of(layout, self._leading, self._outer)
         self._moves: dict[int, kernels.tables.Moves] = {}
-        batch_slices = min(layout.batch_slices, len(self._own))
+        batch_words = min(layout.batch_slices, len(self._own)) * layout.slice_words
         # Room that kernels work in, made once because fresh memory is slow to touch.
-        self._hit = np.zeros(-(-layout.slice_words // WORD_BITS) * WORD_BITS, np.uint64)
-        self._zeros = np.zeros((batch_slices, layout.slice_words), np.uint64)
-        self._words = np.empty(len(self._own) * layout.slice_words + 1, np.uint32)
+        self._hit, self._marks = _padded_zeros(layout.slice_words), _padded_zeros(batch_words)
+        self._words = np.empty(len(self._own) * layout.slice_words + WORD_BITS, np.uint32)
         self._bits = np.empty(len(self._words), np.uint64)
-        self._painted = np.empty(batch_slices * layout.slice_cells + WORD_BITS, np.uint16)
+        self._painted = np.empty(batch_words * layout.squares + WORD_BITS, np.uint16)
 
     def load(self, side: int, shifts: Sequence[Shift]) -> None:
         super().load(side, shifts)
@@ -49,10 +52,11 @@ class NumbaBackend(HostBackend):
         if not len(front.data.slots):
             return self.front(within.side)
         counts = np.empty(len(self._own), np.int64)
-        size = kernels.find_predecessors(
+        size = kernels.moving.find_predecessors(
             self._geometry,
             self._moves[within.side],
             front.data,
+            self._halos[front.side].slots,
             unmoved,
             within.data,
             unless.data if unless else _NO_PLANE,
@@ -64,21 +68,46 @@ class NumbaBackend(HostBackend):
         return Front(within.side, self._result(0, counts, size))
 
     def _result(self, first_slot: int, counts: Ints, size: int) -> Runs:
-        rows = np.flatnonzero(counts)
+        rows = counts.nonzero()[0]
         words, bits = self._words[:size].copy(), self._bits[:size].copy()
         return Runs(first_slot + rows, counts[rows], words, bits)
 
     def exclude(self, plane: Plane, front: Front) -> None:
-        kernels.exclude(plane.data, front.data)
+        kernels.sets.exclude(plane.data, front.data)
 
-    def _include(self, plane: Words, runs: Runs) -> None:
-        kernels.include(plane, runs)
+    def _keep_free(self, batch: range, cells: Words) -> None:
+        leading = self._leading[batch.start : batch.stop]
+        kernels.sets.keep_free(cells, leading, self._outer, self._geometry.unpacked)
 
-    def _pack(self, batch: range, cells: Ints) -> Runs:
+    def _weigh(self, runs: Runs) -> int:
+        return kernels.sets.weigh(runs, self._weights)
+
+    def _renumbered(self, runs: Runs, slots: Ints) -> Runs:
+        out = Runs._make(map(np.empty_like, runs))
+        kept, size = kernels.sets.renumber(runs, slots, out)
+        return Runs(out.slots[:kept], out.counts[:kept], out.words[:size], out.bits[:size])
+
+    def _pack(self, batch: range, grids: Sequence[Grid]) -> Runs:
+        for grid in grids:
+            kernels.sets.mark(self._marks, grid)
         counts = np.empty(len(batch), np.int64)
-        size = kernels.pack(cells, self._zeros[: len(batch)], counts, self._words, self._bits)
-        return self._result(batch.start, counts, size)
+        words = self.layout.slice_words
+        size = kernels.sets.collect(self._marks, words, counts, self._words, self._bits)
+        return self._result(batch.start, counts, size) if size else NO_RUNS
+
+    def _sift(
+        self, plane: Words, parts: Sequence[tuple[Grid, Codes]]
+    ) -> Iterator[tuple[int, Ints]]:
+        room = sum(len(codes) for _, codes in parts) + 1
+        cells, codes, size = np.empty(room, np.int64), np.empty(room, np.uint16), 0
+        for part in parts:
+            size += kernels.sets.sift(plane.reshape(-1), *part, cells[size:], codes[size:])
+        ends = np.zeros(int(codes[:size].max(initial=0)) + 1, np.int64)
+        ordered = np.empty(size, np.int64)
+        kernels.sets.sort_by_code(cells[:size], codes[:size], ends, ordered)
+        for code in np.diff(ends, prepend=0).nonzero()[0].tolist():
+            yield code, ordered[ends[code - 1] : ends[code]]
 
     def _paint(self, drawn: Words, batch: range, runs: Runs, codes: Codes) -> Codes:
-        kernels.paint(drawn, batch.start, runs, codes, self.layout.squares, self._painted)
+        kernels.sets.paint(drawn, batch.start, runs, codes, self.layout.squares, self._painted)
         return self._painted[: len(batch) * self.layout.slice_cells]

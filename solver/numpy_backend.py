@@ -1,22 +1,26 @@
 """The plain back end: every move is a literal shift of a whole dense tensor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from hyperboard.layouts.arrays import Codes, Ints, Words
 from hyperboard.layouts.layout import WORD_BITS, Layout, bitboards
 from hyperboard.layouts.shifts import Links, Shift
+from hyperboard.layouts.values import DRAW
 from hyperboard.runtime.world import World
 from hyperboard.solver.host import Front, HostBackend, Plane
-from hyperboard.solver.primitives import Runs
+from hyperboard.solver.primitives import Grid, Runs
 
 
 class NumpyBackend(HostBackend):
     def __init__(self, layout: Layout, world: World) -> None:
         super().__init__(layout, world)
         self._shifts: dict[int, list[Shift]] = {}  # along the axes inside a slice, by side
-        self._free = self._free_cells(range(len(self._own)))
+        # The cells in which no two men share a square. It is the mask for slides on every axis.
+        taken = self._leading[:, None] | self._outer
+        apart = np.bitwise_count(taken) == len(layout.ending.men) - 1
+        self._free = np.where(apart, ~taken & np.uint64(2**layout.squares - 1), np.uint64(0))
 
     def load(self, side: int, shifts: Sequence[Shift]) -> None:
         super().load(side, shifts)
@@ -92,16 +96,39 @@ class NumpyBackend(HostBackend):
 
     def _dense(self, front: Front) -> Words:
         plane = np.zeros((self._halos[front.side].slots, self.layout.slice_words), np.uint64)
-        self._include(plane, front.data)
+        slots, counts, words, bits = front.data
+        np.bitwise_or.at(plane, (np.repeat(slots, counts), words), bits)
         return plane
 
-    def _include(self, plane: Words, runs: Runs) -> None:
-        np.bitwise_or.at(plane, (np.repeat(runs.slots, runs.counts), runs.words), runs.bits)
+    def _keep_free(self, batch: range, cells: Words) -> None:
+        cells &= self._free[batch.start : batch.stop]
 
-    def _pack(self, batch: range, cells: Ints) -> Runs:
-        flags = np.zeros((len(batch), self.layout.slice_words * WORD_BITS), bool)
-        flags.flat[cells] = True
-        return _sparse(np.packbits(flags, axis=1, bitorder="little").view("<u8"), batch.start)
+    def _marked(self, slices: int, cells: Ints) -> Words:
+        flags = np.zeros((slices, self.layout.slice_words * WORD_BITS), bool)
+        flags.ravel()[cells] = True
+        return np.packbits(flags, axis=1, bitorder="little").view("<u8")
+
+    def _pack(self, batch: range, grids: Sequence[Grid]) -> Runs:
+        return _sparse(self._marked(len(batch), _listed(grids)), batch.start)
+
+    def _sift(
+        self, plane: Words, parts: Sequence[tuple[Grid, Codes]]
+    ) -> Iterator[tuple[int, Ints]]:
+        cells = _listed([grid for grid, _ in parts])
+        codes = np.concatenate([codes for _, codes in parts])
+        plane |= self._marked(len(plane), cells[codes >= DRAW])
+        for code in np.unique(codes[codes > DRAW]).tolist():
+            yield code, cells[codes == code]
+
+    def _weigh(self, runs: Runs) -> int:
+        return int(np.bitwise_count(runs.bits) @ np.repeat(self._weights[runs.slots], runs.counts))
+
+    def _renumbered(self, runs: Runs, slots: Ints) -> Runs:
+        kept = slots[runs.slots] >= 0
+        entries = np.repeat(kept, runs.counts)
+        return Runs(
+            slots[runs.slots[kept]], runs.counts[kept], runs.words[entries], runs.bits[entries]
+        )
 
     def _paint(self, drawn: Words, batch: range, runs: Runs, codes: Codes) -> Codes:
         def unpacked(words: Words) -> Codes:
@@ -116,6 +143,10 @@ class NumpyBackend(HostBackend):
             entries, squares = np.nonzero(unpacked(runs.bits[start : start + len(values)]))
             values[rows[start + entries], squares] = entry_codes[start + entries]
         return values
+
+
+def _listed(grids: Sequence[Grid]) -> Ints:
+    return np.concatenate([np.add.outer(*grid).ravel() for grid in grids])
 
 
 def _sparse(cells: Words, first_slot: int) -> Runs:

@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hyperboard.layouts.arrays import Codes, Ints, Words
+from hyperboard.layouts.arrays import Codes, Ints, Numbers, Words
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.shifts import Shift
 from hyperboard.solver.moves import Capture
@@ -27,8 +26,15 @@ class Runs(NamedTuple):
 
     slots: Ints  # [run]
     counts: Ints  # [run] -> how many of the following entries it has
-    words: NDArray[np.uint32]  # [entry] -> number of the word in its slice
+    words: Numbers  # [entry] -> number of the word in its slice
     bits: Words  # [entry]
+
+
+class Grid(NamedTuple):
+    """Cells in a stack of slices, by the numbers of their bits: each start plus each offset."""
+
+    starts: Ints
+    offsets: Ints
 
 
 NO_RUNS = Runs(*(np.zeros(0, kind) for kind in (np.int64, np.int64, np.uint32, np.uint64)))

@@ -16,6 +16,7 @@ from hyperboard.jobs.progress import Bar, Log, Progress, for_standard_error
 from hyperboard.jobs.settings import BACKENDS, Settings
 from hyperboard.jobs.stopping import Stopped, StopWatch
 from hyperboard.layouts.errors import InputError
+from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.world import agreed, current_world
 
 PROGRESS = {"auto": for_standard_error, "bar": Bar, "log": Log, "none": Progress}
@@ -61,6 +62,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    keep_freed_memory()
     world = current_world()
     endings = world.on_root(lambda: shared.campaign_of(options, note))
     if not endings:

@@ -1,6 +1,5 @@
 """The compiled loops of the numba back end. Load them with `runtime.kernels.load`."""
 
-from hyperboard.solver.kernels.moving import find_predecessors
-from hyperboard.solver.kernels.sets import exclude, include, pack, paint
+from hyperboard.solver.kernels import moving, sets, tables
 
-__all__ = ["exclude", "find_predecessors", "include", "pack", "paint"]
+__all__ = ["moving", "sets", "tables"]

@@ -1,22 +1,64 @@
-"""Operations on words that numba lacks. LLVM turns each into the host's best instructions."""
+"""Operations on words and on vectors that numba lacks.
 
+A vector has 64 *lanes*, and a word can name a set of them. LLVM turns each operation into the
+host's best instructions: eight to a vector of words with AVX-512, sixteen with AVX2. A vector
+operation touches all 64 lanes, so arrays need that much room after their last start.
+"""
+
+import inspect
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from hyperboard.layouts.arrays import Codes, Words
 from hyperboard.runtime.kernels import helper
 
 ZERO, ONE, SIXTY_FOUR = np.uint64(0), np.uint64(1), np.uint64(64)
 _WORD = ir.IntType(64)
 
 
-def _instruction(result: Any, emit: Callable[..., Any], arity: int) -> Any:
-    """Make a function for kernels out of one that emits LLVM code. Arrays arrive as pointers."""
+class _Code:
+    """Emits LLVM instructions: those of llvmlite's builder, and a few for vectors."""
+
+    def __init__(self, builder: Any) -> None:
+        self._builder = builder
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._builder, name)
+
+    def _pointer(self, array: Any, start: Any) -> Any:
+        vector = ir.VectorType(array.type.pointee, 64)
+        return self.bitcast(self.gep(array, [start]), vector.as_pointer())
+
+    def lanes(self, array: Any, start: Any) -> Any:
+        return self.load(self._pointer(array, start), align=1)
+
+    def put(self, array: Any, start: Any, vector: Any) -> None:
+        self.store(vector, self._pointer(array, start), align=1)
+
+    def splat(self, scalar: Any) -> Any:
+        first = self.insert_element(ir.VectorType(scalar.type, 64)(None), scalar, _WORD(0))
+        return self.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
+
+    def flags(self, word: Any) -> Any:
+        return self.bitcast(word, ir.VectorType(ir.IntType(1), 64))
+
+    def is_zero(self, vector: Any) -> Any:
+        return self.icmp_unsigned("==", vector, vector.type(None))
+
+    def nonzero(self, vector: Any) -> Any:
+        return self.not_(self.bitcast(self.is_zero(vector), _WORD))
+
+    def unblocked(self, cells: Any, between: Any, flags: Any) -> Any:
+        """Return the cells in the flagged lanes whose packed man does not stand between."""
+        return self.select(flags, self.and_(cells, self.not_(between)), cells.type(None))
+
+
+def _instruction(emit: Callable[..., Any]) -> Callable[..., np.uint64]:
+    """Make a function for kernels of one that emits code. Arrays arrive as pointers."""
 
     def typed(*kinds: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
@@ -24,56 +66,77 @@ def _instruction(result: Any, emit: Callable[..., Any], arity: int) -> Any:
                 context.make_array(kind)(context, builder, value).data
                 if isinstance(kind, types.Array)
                 else value
-                for kind, value in zip(kinds, values, strict=True)
+                for kind, value in zip(kinds[1:], values, strict=True)
             ]
-            return emit(builder, *arguments) or context.get_dummy_value()
+            result = emit(_Code(builder), *arguments)
+            return _WORD(0) if result is None else result
 
-        return result(*kinds), generate
+        return types.uint64(*kinds[1:]), generate
 
-    # numba counts an intrinsic's parameters, so they must be spelled out.
-    spelled = {
-        1: lambda _, a: typed(a),
-        2: lambda _, a, b: typed(a, b),
-        4: lambda _, a, b, c, d: typed(a, b, c, d),
-    }[arity]
-    spelled.__name__ = emit.__name__
-    return cast(Any, intrinsic)(spelled)
+    typed.__signature__ = inspect.signature(emit)  # type: ignore[attr-defined]
+    typed.__name__ = emit.__name__
+    return intrinsic(typed)  # type: ignore[no-any-return]
 
 
-def _lanes(builder: Any, data: Any, start: Any) -> Any:
-    """Return a pointer to 64 elements as one vector."""
-    vector = ir.VectorType(data.type.pointee, 64)
-    return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
+@_instruction
+def popcount(code: _Code, word: Any) -> Any:
+    return code.ctpop(word)
 
 
-def _emit_popcount(builder: Any, word: Any) -> Any:
-    return builder.ctpop(word)
+@_instruction
+def lowest_bit(code: _Code, word: Any) -> Any:
+    return code.cttz(word, ir.IntType(1)(1))
 
 
-def _emit_lowest_bit(builder: Any, word: Any) -> Any:
-    return builder.cttz(word, ir.IntType(1)(1))
+@_instruction
+def nonzero(code: _Code, words: Any, start: Any) -> Any:
+    """Return the lanes that are not zero."""
+    return code.nonzero(code.lanes(words, start))
 
 
-def _emit_nonzero(builder: Any, data: Any, start: Any) -> Any:
-    vector = builder.load(_lanes(builder, data, start), align=1)
-    return builder.bitcast(builder.icmp_unsigned("!=", vector, vector.type(None)), _WORD)
+@_instruction
+def intersect(code: _Code, words: Any, other: Any, start: Any) -> Any:
+    """`words &= other`, returning the lanes that are left."""
+    both = code.and_(code.lanes(words, start), code.lanes(other, start))
+    code.put(words, start, both)
+    return code.nonzero(both)
 
 
-def _emit_blend(builder: Any, data: Any, start: Any, word: Any, code: Any) -> None:
-    pointer = _lanes(builder, data, start)
-    old = builder.load(pointer, align=1)
-    first = builder.insert_element(old.type(None), code, _WORD(0))
-    new = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
-    chosen = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
-    builder.store(builder.select(chosen, new, old), pointer, align=1)
+@_instruction
+def blend(code: _Code, array: Any, start: Any, lanes: Any, value: Any) -> None:
+    """Write a value to some lanes."""
+    code.put(
+        array, start, code.select(code.flags(lanes), code.splat(value), code.lanes(array, start))
+    )
 
 
-popcount: Callable[[np.uint64], np.uint64] = _instruction(types.uint64, _emit_popcount, 1)
-lowest_bit: Callable[[np.uint64], np.uint64] = _instruction(types.uint64, _emit_lowest_bit, 1)
-# nonzero(words, start) has a bit for each of the next 64 words that is not zero.
-nonzero: Callable[[Words, int], np.uint64] = _instruction(types.uint64, _emit_nonzero, 2)
-# blend(codes, start, word, code) writes the code to those of the next 64 cells that the word names.
-blend: Callable[[Codes, int, np.uint64, np.uint16], None] = _instruction(types.void, _emit_blend, 4)
+@_instruction
+def add_line(code: _Code, target: Any, at: Any, source: Any, start: Any, between: Any) -> None:
+    """`target |= source`, but for the lanes and the bits that `between` names."""
+    open_lanes = code.flags(code.not_(between))
+    moved = code.unblocked(code.lanes(source, start), code.splat(between), open_lanes)
+    code.put(target, at, code.or_(code.lanes(target, at), moved))
+
+
+@_instruction
+def fan_out(code: _Code, line: Any, at: Any, table: Any, row: Any, taken: Any, cells: Any) -> None:
+    """Add cells to each lane whose way, in a row of the table, is not taken."""
+    between = code.lanes(table, row)
+    reached = code.is_zero(code.and_(between, code.splat(taken)))
+    moved = code.unblocked(code.splat(cells), between, reached)
+    code.put(line, at, code.or_(code.lanes(line, at), moved))
+
+
+@_instruction
+def fan_in(code: _Code, line: Any, at: Any, table: Any, row: Any, taken: Any) -> Any:
+    """Return the union of the lanes whose way, in a row of the table, is not taken."""
+    between = code.lanes(table, row)
+    reached = code.is_zero(code.and_(between, code.splat(taken)))
+    cells = code.unblocked(code.lanes(line, at), between, reached)
+    kind = ir.FunctionType(_WORD, [cells.type])
+    return code.call(
+        code.module.declare_intrinsic("llvm.vector.reduce.or.v64i64", fnty=kind), [cells]
+    )
 
 
 @helper

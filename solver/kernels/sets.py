@@ -1,26 +1,22 @@
-"""Kernels that turn one form of a set into another."""
+"""Kernels that count, select and convert sets."""
 
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hyperboard.layouts.arrays import Codes, Ints, Words
+from hyperboard.layouts.arrays import Codes, Ints, Numbers, Words
 from hyperboard.layouts.values import DRAW
-from hyperboard.runtime.kernels import kernel
-from hyperboard.solver.kernels.bits import ONE, blend
-from hyperboard.solver.primitives import Runs
-
-
-@kernel
-def include(plane: Annotated[Words, 2], runs: Runs) -> None:
-    start = 0
-    for run in range(len(runs.slots)):
-        stop = start + runs.counts[run]
-        cells, words, bits = plane[runs.slots[run]], runs.words[start:stop], runs.bits[start:stop]
-        for entry in range(len(words)):
-            cells[words[entry]] |= bits[entry]
-        start = stop
+from hyperboard.runtime.kernels import helper, kernel
+from hyperboard.solver.kernels.bits import (
+    ONE,
+    SIXTY_FOUR,
+    ZERO,
+    blend,
+    lowest_bit,
+    nonzero,
+    popcount,
+)
+from hyperboard.solver.primitives import Grid, Runs
 
 
 @kernel
@@ -35,22 +31,100 @@ def exclude(plane: Annotated[Words, 2], runs: Runs) -> None:
 
 
 @kernel
-def pack(
-    cells: Ints, zeros: Annotated[Words, 2], counts: Ints, words: NDArray[np.uint32], bits: Words
-) -> int:
-    """Turn bit numbers into entries, count those of each slice, and return the total."""
-    flat = zeros.reshape(-1)
-    for cell in cells:
-        flat[np.uint64(cell >> 6)] |= ONE << np.uint64(cell & 63)
-    size = np.uint64(0)
-    for row in range(len(zeros)):
-        first, marked = size, zeros[row]
-        for word in range(len(marked)):
-            words[size], bits[size] = word, marked[word]
-            size += np.uint64(marked[word] != 0)
-            marked[word] = 0
-        counts[row] = size - first
-    return int(size)
+def weigh(runs: Runs, weights: Ints) -> int:
+    """Count the cells, each with its slot's weight."""
+    start = total = 0
+    for run in range(len(runs.slots)):
+        bits, cells = runs.bits[start : start + runs.counts[run]], ZERO
+        for entry in range(len(bits)):
+            cells += popcount(bits[entry])
+        total += np.int64(cells) * weights[runs.slots[run]]
+        start += len(bits)
+    return total
+
+
+@helper
+def _copy(source: Words | Numbers, target: Words | Numbers) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@kernel
+def renumber(runs: Runs, slots: Ints, out: Runs) -> tuple[int, int]:
+    """Copy the runs whose new slot is not -1, and return how many runs and entries that makes."""
+    start = kept = size = 0
+    for run in range(len(runs.slots)):
+        count = runs.counts[run]
+        if slots[runs.slots[run]] >= 0:
+            out.slots[kept], out.counts[kept] = slots[runs.slots[run]], count
+            _copy(runs.words[start : start + count], out.words[size:])
+            _copy(runs.bits[start : start + count], out.bits[size:])
+            kept, size = kept + 1, size + count
+        start += count
+    return kept, size
+
+
+@kernel
+def mark(marks: Words, grid: Grid) -> None:
+    for start in grid.starts:
+        for index in range(len(grid.offsets)):
+            cell = np.uint64(start + grid.offsets[index])
+            marks[cell // SIXTY_FOUR] |= ONE << cell % SIXTY_FOUR
+
+
+@kernel
+def sift(plane: Words, grid: Grid, codes: Codes, kept_cells: Ints, kept_codes: Codes) -> int:
+    """Add the legal cells to a plane, list the won and lost ones, and return their number."""
+    size, offsets = ZERO, grid.offsets
+    for row, start in enumerate(grid.starts):
+        row_codes = codes[row * len(offsets) :]
+        for index in range(len(offsets)):
+            cell, code = np.uint64(start + offsets[index]), row_codes[index]
+            plane[cell // SIXTY_FOUR] |= np.uint64(code >= DRAW) << cell % SIXTY_FOUR
+            kept_cells[size], kept_codes[size] = cell, code
+            size += np.uint64(code > DRAW)
+    return int(np.int64(size))
+
+
+@kernel
+def sort_by_code(cells: Ints, codes: Codes, ends: Ints, out: Ints) -> None:
+    """Sort cells by counting. `ends`, zeroed, gets where each code's cells end."""
+    for index in range(len(codes)):
+        ends[codes[index]] += 1
+    ends[:] = np.cumsum(ends) - ends
+    for index in range(len(codes)):
+        out[np.uint64(ends[codes[index]])] = cells[index]
+        ends[codes[index]] += 1
+
+
+@kernel
+def collect(marks: Words, slice_words: int, counts: Ints, words: Numbers, bits: Words) -> int:
+    """List the marked words of a batch and clear them. `marks` has a vector to spare."""
+    counts[:] = 0
+    size = row = row_start = 0
+    for start in range(0, len(counts) * slice_words, 64):
+        pending = nonzero(marks, start)
+        while pending:
+            word = start + np.int64(lowest_bit(pending))
+            pending &= pending - ONE
+            while word >= row_start + slice_words:
+                row, row_start = row + 1, row_start + slice_words
+            words[size], bits[size], marks[word] = word - row_start, marks[word], 0
+            counts[row] += 1
+            size += 1
+    return size
+
+
+@kernel
+def keep_free(
+    cells: Annotated[Words, 2], leading: Words, outer: Words, unpacked: np.uint64
+) -> None:
+    """Clear the cells of some slices in which two men share a square."""
+    for row in range(len(cells)):
+        words, led = cells[row], leading[row]
+        for word in range(len(words)):
+            taken = led | outer[word]
+            words[word] = words[word] & ~taken if popcount(taken) == unpacked else ZERO
 
 
 @kernel
@@ -60,15 +134,12 @@ def paint(
     """Write the values of a batch of slices into `out`, which has 64 cells to spare."""
     slice_words = drawn.shape[1]
     starts = np.cumsum(runs.counts) - runs.counts
-    order = np.argsort(runs.slots)  # one slice at a time stays in cache
-    done = 0
-    for row in range(len(drawn)):
+    for row in range(len(drawn)):  # one slice at a time stays in cache
         cells = out[row * slice_words * squares :]
         cells[: slice_words * squares] = 0
         for word in range(slice_words):
             blend(cells, word * squares, drawn[row, word], np.uint16(DRAW))
-        while done < len(order) and runs.slots[order[done]] == first_slot + row:
-            run = order[done]
-            for entry in range(starts[run], starts[run] + runs.counts[run]):
-                blend(cells, runs.words[entry] * squares, runs.bits[entry], codes[run])
-            done += 1
+        for run in range(len(starts)):
+            if runs.slots[run] == first_slot + row:
+                for entry in range(starts[run], starts[run] + runs.counts[run]):
+                    blend(cells, runs.words[entry] * squares, runs.bits[entry], codes[run])

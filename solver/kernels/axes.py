@@ -1,0 +1,229 @@
+"""Moves along each kind of axis, for a list of words of one slice.
+
+To *push* is to add the cells that moves lead to, into the dense slice `hit`. To *strike* is to take
+from the list the cells that have a move into the dense slice `unless`; it closes up the list and
+returns its new length. Inner men move alike forwards and backwards, so one table serves both.
+`leading` is the set of squares that the slice's leading men stand on.
+"""
+
+import numpy as np
+
+from hyperboard.layouts.arrays import Numbers, Words
+from hyperboard.runtime.kernels import helper
+from hyperboard.solver.kernels.bits import (
+    ONE,
+    SIXTY_FOUR,
+    ZERO,
+    add_line,
+    blend,
+    fan_in,
+    fan_out,
+    only_if,
+    rotate,
+)
+from hyperboard.solver.kernels.tables import Geometry, Moves
+
+BLOCK = 512  # entries that the packed man's moves are made for at a time
+CROWDED = 6  # from this many words in a line on, moving the whole line is faster
+
+
+@helper
+def _reflected(images: Words, word: np.uint64) -> np.uint64:
+    image = ZERO
+    for place in range(8):
+        image |= images[np.uint64(256 * place) + (word >> np.uint64(8 * place) & np.uint64(255))]
+    return image
+
+
+@helper
+def push_link(
+    geometry: Geometry, symmetry: int, between: np.uint64, words: Numbers, bits: Words, hit: Words
+) -> None:
+    if symmetry == 0 and between == 0:
+        for entry in range(len(words)):
+            hit[words[entry]] |= bits[entry]
+        return
+    back, outer = geometry.inverse[symmetry], geometry.outer
+    word_images, byte_images = geometry.word_images[back], geometry.byte_images[back]
+    for entry in range(len(words)):
+        word, cells = word_images[words[entry]], _reflected(byte_images, bits[entry])
+        hit[word] |= only_if(between == 0 or outer[word] & between == 0, cells & ~between)
+
+
+@helper
+def strike_link(
+    geometry: Geometry,
+    symmetry: int,
+    between: np.uint64,
+    words: Numbers,
+    bits: Words,
+    unless: Words,
+) -> int:
+    size, outer = ZERO, geometry.outer
+    word_images = geometry.word_images[symmetry]
+    byte_images = geometry.byte_images[geometry.inverse[symmetry]]
+    for entry in range(len(words)):
+        word = words[entry]
+        ends = _reflected(byte_images, unless[word_images[word]]) if symmetry else unless[word]
+        left = bits[entry] & ~only_if(between == 0 or outer[word] & between == 0, ends & ~between)
+        words[size], bits[size] = word, left
+        size += np.uint64(left != 0)
+    return int(np.int64(size))
+
+
+@helper
+def _end_of_line(geometry: Geometry, words: Numbers, entry: np.uint64) -> np.uint64:
+    """Return the first entry after this one's line, or just the next if the line is not crowded."""
+    beyond = words[entry] - geometry.lanes[words[entry]] + geometry.line_words
+    end = entry + np.uint64(CROWDED - 1)
+    if end >= len(words) or words[end] >= beyond:
+        return entry + ONE
+    while end < len(words) and words[end] < beyond:
+        end += ONE
+    return end
+
+
+@helper
+def push_upper(
+    geometry: Geometry, moves: Moves, man: int, leading: np.uint64, words: Numbers, bits: Words,
+    hit: Words, line: Words,
+) -> None:  # fmt: skip
+    origins, first_path = moves.origins[man], moves.first_path[man]
+    distances, paths_between, outer = moves.distances, moves.between, geometry.outer
+    entry = ZERO
+    while entry < len(words):
+        end, word = _end_of_line(geometry, words, entry), words[entry]
+        origin = np.uint64(origins[word])
+        paths = range(first_path[origin], first_path[origin + ONE])
+        if end == entry + ONE:
+            taken, cells = leading | outer[word], bits[entry]
+            for path in paths:
+                between = paths_between[path]
+                hit[word + distances[path]] |= only_if(taken & between == 0, cells & ~between)
+        else:
+            start = np.uint64(word - geometry.lanes[word])
+            taken = leading | outer[start] & outer[start + ONE]  # all but the line's own man
+            blend(line, 0, ~ZERO, ZERO)
+            for other in range(entry, end):
+                line[geometry.lanes[words[other]]] = bits[other]
+            for path in paths:
+                if taken & paths_between[path] == 0:
+                    add_line(hit, start + distances[path], line, 0, paths_between[path])
+        entry = end
+
+
+@helper
+def strike_upper(
+    geometry: Geometry, moves: Moves, man: int, leading: np.uint64, words: Numbers, bits: Words,
+    unless: Words, line: Words,
+) -> int:  # fmt: skip
+    origins, first_path = moves.origins[man], moves.first_path[man]
+    distances, paths_between, outer = moves.distances, moves.between, geometry.outer
+    entry = size = ZERO
+    while entry < len(words):
+        end, word = _end_of_line(geometry, words, entry), words[entry]
+        origin = np.uint64(origins[word])
+        paths = range(first_path[origin], first_path[origin + ONE])
+        if end == entry + ONE:
+            taken, left = leading | outer[word], bits[entry]
+            for path in paths:
+                between = paths_between[path]
+                left &= ~only_if(taken & between == 0, unless[word + distances[path]] & ~between)
+                if not left:
+                    break
+            words[size], bits[size] = word, left
+            size += np.uint64(left != 0)
+        else:
+            start = np.uint64(word - geometry.lanes[word])
+            taken = leading | outer[start] & outer[start + ONE]
+            blend(line, 0, ~ZERO, ZERO)
+            for path in paths:
+                if taken & paths_between[path] == 0:
+                    add_line(line, 0, unless, start + distances[path], paths_between[path])
+            for other in range(entry, end):
+                left = bits[other] & ~line[geometry.lanes[words[other]]]
+                words[size], bits[size] = words[other], left
+                size += np.uint64(left != 0)
+        entry = end
+    return int(np.int64(size))
+
+
+@helper
+def push_along_line(
+    geometry: Geometry, ways: Words, leading: np.uint64, words: Numbers, bits: Words, hit: Words
+) -> None:
+    for entry in range(len(words)):
+        word = np.uint64(words[entry])
+        lane, taken = np.uint64(geometry.lanes[word]), leading | geometry.outer[word]
+        fan_out(hit, word - lane, ways, lane * SIXTY_FOUR, taken, bits[entry])
+
+
+@helper
+def strike_along_line(
+    geometry: Geometry, ways: Words, leading: np.uint64, words: Numbers, bits: Words, unless: Words
+) -> int:
+    size = ZERO
+    for entry in range(len(words)):
+        word = np.uint64(words[entry])
+        lane, taken = np.uint64(geometry.lanes[word]), leading | geometry.outer[word]
+        left = bits[entry] & ~fan_in(unless, word - lane, ways, lane * SIXTY_FOUR, taken)
+        words[size], bits[size] = word, left
+        size += np.uint64(left != 0)
+    return int(np.int64(size))
+
+
+@helper
+def _move_packed(moves: Moves, origins: Words, empty: Words, reached: Words, size: int) -> None:
+    """Make the packed man's moves in many words at once. A slide is a Kogge-Stone fill."""
+    for entry in range(size):
+        reached[entry] = 0
+    for step in range(len(moves.rotations)):
+        by, landings = moves.rotations[step], moves.landings[step]
+        if moves.slides[step]:
+            twice, four_times = by + by, by + by + by + by
+            for entry in range(size):
+                ray, free = origins[entry], empty[entry] & landings
+                ray |= free & rotate(ray, by)
+                free &= rotate(free, by)
+                ray |= free & rotate(ray, twice)
+                free &= rotate(free, twice)
+                ray |= free & rotate(ray, four_times)
+                reached[entry] |= rotate(ray, by) & landings
+        else:
+            for entry in range(size):
+                reached[entry] |= rotate(origins[entry], by) & landings
+
+
+@helper
+def push_packed(
+    geometry: Geometry, moves: Moves, leading: np.uint64, words: Numbers, bits: Words, hit: Words,
+    spare: Words,
+) -> None:  # fmt: skip
+    empty, reached = spare[0], spare[1]
+    for start in range(0, len(words), BLOCK):
+        block = words[start : start + BLOCK]
+        for entry in range(len(block)):
+            empty[entry] = ~(leading | geometry.outer[block[entry]])
+        _move_packed(moves, bits[start:], empty, reached, len(block))
+        for entry in range(len(block)):
+            hit[block[entry]] |= reached[entry]
+
+
+@helper
+def strike_packed(
+    geometry: Geometry, moves: Moves, leading: np.uint64, words: Numbers, bits: Words,
+    unless: Words, spare: Words,
+) -> int:  # fmt: skip
+    empty, reached, ends = spare[0], spare[1], spare[2]
+    size = ZERO
+    for start in range(0, len(words), BLOCK):
+        block, cells = words[start : start + BLOCK], bits[start : start + BLOCK]
+        for entry in range(len(block)):
+            empty[entry] = ~(leading | geometry.outer[block[entry]])
+            ends[entry] = unless[block[entry]]
+        _move_packed(moves, ends, empty, reached, len(block))
+        for entry in range(len(block)):
+            left = cells[entry] & ~reached[entry]
+            words[size], bits[size] = block[entry], left
+            size += np.uint64(left != 0)
+    return int(np.int64(size))
