@@ -1,1 +1,1 @@
-"""Single positions: FEN, a move generator, probing, and checks that are independent of the solver."""
+"""Single positions: FEN, a move generator, probing, and checks independent of the solver."""

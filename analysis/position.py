@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hyperboard.analysis.rays import gaps_of, rays_of
 from hyperboard.layouts.board import Board
+from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.men import WHITE
 
 
@@ -13,6 +14,14 @@ class Position(NamedTuple):
     men: str  # FEN letters
     squares: tuple[int, ...]  # [man]
     side: int  # to move
+
+    @classmethod
+    def in_cell(cls, ending: Ending, side: int, cell: int) -> "Position":
+        """Return the position in a cell of the logical tensor."""
+        return cls(ending.board, ending.men, tuple(ending.squares_of(cell)), side)
+
+    def is_legal(self) -> bool:
+        return len(set(self.squares)) == len(self.men) and not self.is_attacked(1 - self.side)
 
     def is_attacked(self, side: int) -> bool:
         """Say whether a side's king could be taken."""

@@ -140,7 +140,13 @@ class Table:
         """Return a chunk's values, read from the file and not kept."""
         return self._storage.palettes[side].take(self._read(side, number))
 
-    def _arrangement(self, men: str) -> tuple[int, list[int]]:
+    def span(self, side: int, cells: range) -> Codes:
+        """Return the values of consecutive cells, however they lie in chunks."""
+        first, skipped = divmod(cells.start, self.chunk_cells)
+        chunks = range(first, -(-cells.stop // self.chunk_cells))
+        return np.concatenate([self.chunk(side, n) for n in chunks])[skipped : skipped + len(cells)]
+
+    def arrangement(self, men: str) -> tuple[int, list[int]]:
         """Return 1 if the colours must be swapped, and for each axis which of the men it takes."""
         if men not in self._arrangements:
             swapped = Material.of(men) != self.ending.material
@@ -152,23 +158,31 @@ class Table:
             self._arrangements[men] = int(swapped), order
         return self._arrangements[men]
 
+    def cell(self, men: str, side: int, squares: Sequence[int]) -> tuple[int, int]:
+        """Return the stored side and cell of a position. The cell is -1 if it has none.
+
+        The men may come in any order and in either colouring.
+        """
+        swapped, order = self.arrangement(men)
+        orbits = self.ending.orbits
+        key = tuple([squares[man] for man in order[: orbits.number.ndim]])
+        cell = orbits.number.item(key)
+        if cell >= 0:
+            image = self._symmetries[orbits.symmetry.item(key)]
+            for man in order[len(key) :]:
+                cell = cell * len(image) + image[squares[man]]
+        return side ^ swapped, cell
+
     def value(self, men: str, side: int, squares: Sequence[int]) -> int:
-        """Return one position's value. The men may come in any order and either colouring."""
-        swapped, order = self._arrangement(men)
-        ending, side = self.ending, side ^ swapped
-        key = tuple(squares[man] for man in order[: ending.key_count])
-        cell = ending.orbits.number.item(key)
+        side, cell = self.cell(men, side, squares)
         if cell < 0:
             return ILLEGAL
-        image = self._symmetries[ending.orbits.symmetry.item(key)]
-        for man in order[len(key) :]:
-            cell = cell * len(image) + image[squares[man]]
         chunk, place = divmod(cell, self.chunk_cells)
         return int(self._storage.palettes[side].item(self._stored(side, chunk).item(place)))
 
     def values(self, men: str, side: int, squares: Sequence[Ints]) -> Codes:
         """Return many positions' values, given each man's squares as arrays that broadcast."""
-        swapped, order = self._arrangement(men)
+        swapped, order = self.arrangement(men)
         ending, side = self.ending, side ^ swapped
         squares = [squares[man] for man in order]
         orbit, symmetry = ending.orbits.find(squares)

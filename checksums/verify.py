@@ -1,4 +1,4 @@
-"""Checking a table's bytes: its chunks against their checksums, and its values against its digest."""
+"""Checking a table's chunks against their checksums, and its values against its digest."""
 
 from hyperboard.checksums.digest import Digest
 from hyperboard.checksums.errors import DamagedTableError

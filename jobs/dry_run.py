@@ -120,16 +120,3 @@ def least_bytes_per_rank(ending: Ending, ranks: int) -> int:
     """Return what the two planes and the kernels' room take. No dry run can come out lower."""
     words = ending.cells // ending.board.squares
     return INTERPRETER_BYTES + words * (2 * WORD_BYTES + ENTRY_BYTES) // ranks
-
-
-def fewest_ranks(fits: Callable[[int], bool], least: int, most: int) -> int | None:
-    """Return a rank count that fits while one fewer does not, by doubling and then bisecting."""
-    low, high = least - 1, least
-    while not fits(high):
-        if high >= most:
-            return None
-        low, high = high, min(2 * high, most)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if fits(middle) else (middle, high)
-    return high

@@ -29,9 +29,9 @@ _CACHE_PENALTY = 2
 class Network:
     """What each rank can count on."""
 
-    bytes_per_second: float = 1e9
-    latency_seconds: float = 5e-6
-    disk_bytes_per_second: float = 1e8
+    bytes_per_second: float
+    latency_seconds: float
+    disk_bytes_per_second: float
 
 
 class Speeds(NamedTuple):

@@ -18,7 +18,7 @@ def keep_freed_memory() -> None:
 
 @contextmanager
 def loading_for_good() -> Iterator[None]:
-    """Keep the garbage collector from walking what is loaded here, now or in the middle of a ply."""
+    """Keep the garbage collector from walking what is loaded here, now or during a ply."""
     collecting = gc.isenabled()
     gc.disable()
     try:

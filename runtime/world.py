@@ -134,6 +134,12 @@ class MpiWorld(World):
         requests = [self._communicator.Irecv(data, peer, 0) for peer, data in _pieces(receives)]
         requests += [self._communicator.Isend(data, peer, 0) for peer, data in _pieces(sends)]
         self._mpi.Request.Waitall(requests)
+        # MPI moves data only inside its calls. A sender that went off to compute now could leave
+        # its peer waiting for the rest of a message, so it stays until the peer says it has all.
+        nothing = bytearray()
+        requests = [self._communicator.Isend(nothing, peer, 1) for peer in dict(receives)]
+        requests += [self._communicator.Irecv(nothing, peer, 1) for peer in dict(sends)]
+        self._mpi.Request.Waitall(requests)
 
     def split(self, colour: int) -> World:
         return MpiWorld(self._mpi, self._communicator.Split(colour, self.rank))

@@ -3,9 +3,11 @@
 import argparse
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from hyperboard.checksums.folder import Folder
+from hyperboard.commands.output import note
+from hyperboard.jobs.plan import endings_up_to
 from hyperboard.layouts.board import Board
 from hyperboard.layouts.ending import RULES, Ending, Game
 from hyperboard.layouts.errors import InputError
@@ -14,6 +16,9 @@ from hyperboard.layouts.material import Material
 from hyperboard.layouts.metrics import DEFAULT_METRIC, METRICS, Metric
 from hyperboard.runtime.text import lines_of, plain
 from hyperboard.runtime.units import parse_bytes, parse_seconds
+
+if TYPE_CHECKING:
+    from hyperboard.jobs.speeds import Network
 
 T = TypeVar("T")
 
@@ -34,7 +39,16 @@ def _positive(text: str) -> int:
     return int(digits)
 
 
-size, duration, positive = map(_with_message, (parse_bytes, parse_seconds, _positive))
+def _rate(text: str) -> int:
+    if re.search(r"(?i)bit|bps", text) or text.endswith("b/s"):
+        raise ValueError(f"{text[:40]!r} seems to count bits: give bytes a second, such as 1GB")
+    if not (bytes_per_second := parse_bytes(text.removesuffix("/s"))):
+        raise ValueError("it must be above 0")
+    return bytes_per_second
+
+
+size, rate, positive = map(_with_message, (parse_bytes, _rate, _positive))
+duration = _with_message(parse_seconds)
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -64,6 +78,28 @@ def add_layout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--layout", choices=STYLES, default=DEFAULT_STYLE, help="see hyperboard layouts"
     )
+
+
+def add_backend(parser: argparse.ArgumentParser) -> None:
+    from hyperboard.jobs.settings import BACKENDS, Settings
+
+    parser.add_argument(
+        "--backend", choices=BACKENDS, default=Settings.backend, help="tuned or plain primitives"
+    )
+
+
+def add_estimates(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--plies", type=int, default=500, metavar="N", help="a guess at the depth (500)")
+    add("--bandwidth", type=rate, default="1GB", metavar="SIZE", help="a rank's, a second (1GB)")
+    add("--latency", type=duration, default="5us", metavar="TIME", help="of a message (5us)")
+    add("--disk-bandwidth", type=rate, default="100MB", metavar="SIZE", help="likewise (100MB)")
+
+
+def network_of(options: argparse.Namespace) -> "Network":
+    from hyperboard.jobs.speeds import Network
+
+    return Network(options.bandwidth, options.latency, options.disk_bandwidth)
 
 
 def add_materials(parser: argparse.ArgumentParser, description: str) -> None:
@@ -105,7 +141,7 @@ def one_material(options: argparse.Namespace) -> Material:
     return materials[0]
 
 
-def _materials_in_file(path: str, note: Callable[[str], None]) -> list[Material]:
+def _materials_in_file(path: str) -> list[Material]:
     materials: list[Material] = []
     for number, line in lines_of(path):
         line = re.sub(r"^(?:[0-9]+[.):,;]?|[-*\u2022])\s+|\s*#.*", "", line)
@@ -120,27 +156,35 @@ def _materials_in_file(path: str, note: Callable[[str], None]) -> list[Material]
     return materials
 
 
-def campaign_of(options: argparse.Namespace, note: Callable[[str], None]) -> list[Ending]:
+def campaign_of(options: argparse.Namespace) -> list[Ending]:
     """Return the endings that were named, listed in a file, or asked for by their size."""
-    from hyperboard.jobs.plan import endings_up_to
-
     game, metric = game_of(options), options.metric or DEFAULT_METRIC
     materials = materials_of(options)
     if options.file is not None:
-        materials += _materials_in_file(options.file, note)
+        materials += _materials_in_file(options.file)
     endings = [Ending(game, material, metric) for material in materials]
     return endings + (endings_up_to(options.men, game, metric) if options.men else [])
 
 
-def tables_named(options: argparse.Namespace, folder: Folder) -> list[Ending]:
-    """Return the endings named, or else all of the folder's that the options allow."""
-    if options.materials:
-        return [folder.choose(game_of(options), m, options.metric) for m in materials_of(options)]
-    endings = [
+def required_campaign_of(options: argparse.Namespace) -> list[Ending]:
+    if endings := campaign_of(options):
+        return endings
+    raise InputError("name an ending such as KQvKR, or give --men or --file")
+
+
+def selected(options: argparse.Namespace, endings: list[Ending]) -> list[Ending]:
+    """Keep the endings of the board and the metric given, if any is."""
+    return [
         ending
-        for ending in folder.endings()
+        for ending in endings
         if options.board in (None, ending.board) and options.metric in (None, ending.metric)
     ]
-    if not endings:
-        raise InputError(f"there are no such tables in {folder.path}")
-    return endings
+
+
+def tables_named(options: argparse.Namespace, folder: Folder) -> list[Ending]:
+    """Return the endings named, or else the folder's."""
+    if options.materials:
+        return [folder.choose(game_of(options), m, options.metric) for m in materials_of(options)]
+    if endings := selected(options, folder.endings()):
+        return endings
+    raise InputError(f"there are no such tables in {folder.path}")

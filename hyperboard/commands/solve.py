@@ -4,18 +4,18 @@ import math
 import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from pathlib import Path
 
 import psutil
 
 from hyperboard.analysis.tablebase import Tablebase
 from hyperboard.checksums.folder import Folder
 from hyperboard.commands import options as shared
-from hyperboard.commands.output import counted, emit, note, summary
+from hyperboard.commands.output import counted, emit, summary
 from hyperboard.jobs.campaign import solve_all
 from hyperboard.jobs.progress import Bar, Log, Progress, for_standard_error
-from hyperboard.jobs.settings import BACKENDS, Settings
+from hyperboard.jobs.settings import Settings
 from hyperboard.jobs.stopping import Stopped, StopWatch
-from hyperboard.layouts.errors import InputError
 from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.world import agreed, current_world
 
@@ -26,8 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     shared.add_campaign(parser)
     shared.add_table_options(parser)
     shared.add_layout(parser)
+    shared.add_backend(parser)
     add = parser.add_argument
-    add("--backend", choices=BACKENDS, default=Settings.backend, help="tuned or plain primitives")
     add("--confirm", action="store_true", help="publish only what two layouts agree on")
     add(
         "--compression",
@@ -58,15 +58,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SIZE",
         help="write a table with more cells than this as one shard for each rank (64GB)",
     )
+    add("--stop-flag", type=Path, metavar="FILE", help="create this on stopping at a checkpoint")
     add("--progress", choices=PROGRESS, default="auto", help="default: a bar on a terminal")
 
 
 def run(options: Namespace) -> int:
     keep_freed_memory()
     world = current_world()
-    endings = world.on_root(lambda: shared.campaign_of(options, note))
-    if not endings:
-        raise agreed(InputError("name an ending such as KQvKR, or give --men or --file"))
+    endings = world.on_root(lambda: shared.required_campaign_of(options))
     directory = world.on_root(lambda: Folder(options.dir).path)
     settings = world.on_root(
         lambda: Settings(
@@ -89,6 +88,8 @@ def run(options: Namespace) -> int:
             if world.rank == 0:
                 emit(options, asdict(table), "")
     except Stopped as stop:
+        if options.stop_flag:
+            world.on_root(options.stop_flag.touch)
         raise agreed(Stopped(f"{stop}: run the same command again to go on")) from None
     if world.rank == 0 and not options.json:
         ending = endings[0]

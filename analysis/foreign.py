@@ -1,0 +1,108 @@
+"""Comparing a table with Syzygy's or Gaviota's, which python-chess reads."""
+
+import importlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hyperboard.analysis.differences import Comparison, Difference, own_cells
+from hyperboard.analysis.position import Position
+from hyperboard.checksums.table import Table
+from hyperboard.layouts.board import Board
+from hyperboard.layouts.ending import Ending
+from hyperboard.layouts.errors import InputError
+from hyperboard.layouts.values import ILLEGAL, Result, describe, plies_of, result_of
+from hyperboard.runtime.world import World
+
+DEFAULT_SAMPLE = 60_000  # all of a three-man table; python-chess is slow
+
+
+class Opinion(NamedTuple):
+    """What another program's table says, as far as it bears on our metric."""
+
+    result: Result
+    plies: tuple[int, ...] = ()  # those that it allows; any, if there are none
+
+    def __str__(self) -> str:
+        depth = " or ".join(map(str, self.plies))
+        return self.result + (depth and f" in {depth} plies")
+
+
+def _result(sign: int) -> Result:
+    return "win" if sign > 0 else "loss" if sign < 0 else "draw"
+
+
+def syzygy_opinion(tables: Any, board: Any, ending: Ending) -> Opinion:
+    wdl, metric = tables.probe_wdl(board), ending.metric
+    if abs(wdl) == 1 and metric.most_plies:
+        return Opinion("draw")
+    # Syzygy's depths obey the fifty-move rule. That changes none of ours unless it spoils a win in
+    # a smaller ending, which takes five men there.
+    if abs(wdl) < 2 or not metric.captures_reset or (len(ending.men) > 5 and not metric.most_plies):
+        return Opinion(_result(wdl))
+    if board.is_checkmate():
+        return Opinion("loss", (0,))
+    plies = abs(tables.probe_dtz(board))
+    return Opinion(_result(wdl), (plies, plies + 1))  # its files may round down by one
+
+
+def gaviota_opinion(tables: Any, board: Any, ending: Ending) -> Opinion | None:
+    plies = tables.probe_dtm(board)
+    result = "loss" if board.is_checkmate() else _result(plies)
+    if ending.metric.most_plies and abs(plies) > ending.metric.most_plies:
+        return None  # the fifty-move rule may or may not spoil it
+    exact = result != "draw" and not ending.metric.captures_reset
+    return Opinion(result, (abs(plies),) if exact else ())
+
+
+OPINIONS: dict[str, Callable[[Any, Any, Ending], Opinion | None]] = {
+    "syzygy": syzygy_opinion,
+    "gaviota": gaviota_opinion,
+}
+
+
+def compare_foreign(
+    world: World, table: Table, kind: str, directory: Path, sample: int | None, seed: int
+) -> Comparison:
+    """Compare a sample of a table with the files of one of `OPINIONS`. Collective."""
+    ending, comparison = table.ending, Comparison()
+
+    def compare_share() -> None:
+        if ending.board != Board():
+            raise InputError(f"{kind.title()} tables are for 8x8, and {ending.name} is not")
+        if not directory.is_dir():
+            raise InputError(f"{directory} is not a folder")
+        try:
+            chess, reader = map(importlib.import_module, ("chess", f"chess.{kind}"))
+        except ImportError:
+            raise InputError(
+                f"--{kind} needs python-chess: install hyperboard-chess[chess]"
+            ) from None
+        with reader.open_tablebase(str(directory)) as tables:
+            for side, cells, codes in own_cells(world, table, sample or DEFAULT_SAMPLE, seed):
+                for cell, code in zip(cells.tolist(), codes.tolist(), strict=True):
+                    if code != ILLEGAL:
+                        position = Position.in_cell(ending, side, cell)
+                        _compare(
+                            comparison, position, code, ask(tables, chess.Board(position.fen()))
+                        )
+
+    def ask(tables: Any, board: Any) -> Opinion | None:
+        try:
+            return OPINIONS[kind](tables, board, ending)
+        except (KeyError, OSError) as error:
+            cause = str(error).strip("'")
+            raise InputError(f"{directory} does not cover {ending.material}: {cause}") from None
+
+    world.on_all(compare_share)
+    return comparison.of_all_ranks(world)
+
+
+def _compare(
+    comparison: Comparison, position: Position, code: int, opinion: Opinion | None
+) -> None:
+    if opinion is None:
+        return
+    comparison.compared += 1
+    if result_of(code) != opinion.result or (opinion.plies and plies_of(code) not in opinion.plies):
+        comparison.add(Difference(position, describe(code), str(opinion)))

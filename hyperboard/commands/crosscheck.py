@@ -1,0 +1,47 @@
+"""`hyperboard crosscheck`."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
+from pathlib import Path
+
+from hyperboard.analysis.audit import Finding, outcome
+from hyperboard.analysis.independent import check_size, crosscheck
+from hyperboard.checksums.folder import Folder
+from hyperboard.commands import options as shared
+from hyperboard.commands.verify import report
+from hyperboard.jobs.campaign import solve_all
+from hyperboard.jobs.progress import Progress
+from hyperboard.jobs.scratch import scratch_folder
+from hyperboard.jobs.settings import Settings
+from hyperboard.jobs.stopping import StopWatch
+from hyperboard.runtime.world import current_world
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    shared.add_campaign(parser)
+    shared.add_table_options(parser)
+    shared.add_layout(parser)
+    shared.add_backend(parser)
+    parser.epilog = "Without --dir the tables are solved afresh, and not kept."
+
+
+def run(options: Namespace) -> int:
+    world = current_world()
+    endings = world.on_root(lambda: shared.required_campaign_of(options))
+    world.on_root(lambda: [check_size(ending) for ending in endings])
+    settings = Settings(options.backend, options.layout)
+    failed = False
+    with nullcontext(Path(options.dir)) if options.dir else scratch_folder(world) as directory:
+        list(solve_all(world, endings, directory, settings, StopWatch(), Progress()))
+        with Folder(directory) as folder:
+            # The independent solver is serial, so each rank takes an ending.
+            for start in range(0, len(endings), world.size):
+                batch = endings[start : start + world.size]
+                mine = batch[world.rank : world.rank + 1]
+                found = world.on_all(lambda: [crosscheck(folder.table(e)) for e in mine])  # noqa: B023
+                for ending, (comparison,) in zip(batch, world.allgather(found), strict=False):
+                    failed |= bool(comparison.different)
+                    if world.rank == 0:
+                        finding = Finding("independent solver", *outcome(comparison, "positions"))
+                        report(options, ending, [finding])
+    return int(failed)

@@ -1,0 +1,96 @@
+"""`hyperboard dry-run`."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from hyperboard.checksums.folder import Folder
+from hyperboard.commands import options as shared
+from hyperboard.commands.output import columns, counted, emit, note
+from hyperboard.jobs.dry_run import dry_run
+from hyperboard.jobs.plan import with_smaller
+from hyperboard.jobs.settings import Settings
+from hyperboard.jobs.sizing import Sizer
+from hyperboard.jobs.speeds import measure
+from hyperboard.layouts.ending import Ending
+from hyperboard.layouts.metrics import DEFAULT_METRIC
+from hyperboard.runtime.units import format_bytes, format_seconds
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    shared.add_materials(parser, "such as KRNvKNN")
+    shared.add_table_options(parser)
+    shared.add_layout(parser)
+    shared.add_estimates(parser)
+    add = parser.add_argument
+    add("--ranks", type=shared.positive, default=1, metavar="N", help="default: 1")
+    add("--memory", type=shared.size, metavar="SIZE", help="does it fit in this, for each rank?")
+    add("--time", type=shared.duration, metavar="TIME", help="does it end within this?")
+    add("--trace", action="store_true", help="print the instructions")
+
+
+def run(options: Namespace) -> int:
+    material = shared.one_material(options)
+    ending = Ending(shared.game_of(options), material, options.metric or DEFAULT_METRIC)
+    trace = (note if options.json else print) if options.trace else None
+    plan = dry_run(ending, options.ranks, options.plies, options.layout, trace)
+    sizer = Sizer(measure(Settings()), shared.network_of(options), options.plies, options.layout)
+    phases = plan.seconds(sizer.speeds, sizer.network)
+    missing = Folder(options.dir).missing(with_smaller(ending.smaller))
+    layout, calls = plan.partition.layout, sorted(plan.accounts.calls.items())
+    report: dict[str, Any] = {
+        "material": str(ending.material),
+        "metric": ending.metric.name,
+        "ranks": options.ranks,
+        "plies": options.plies,
+        "slices": layout.slices,
+        "leading_axes": layout.leading,
+        "peak_bytes_per_rank": plan.peak_bytes_per_rank,
+        "load_balance": round(plan.load_balance, 4),
+        "bytes_exchanged": plan.bytes_exchanged,
+        "table_bytes": plan.table_bytes,
+        "journal_bytes": plan.journal_bytes,
+        "seconds": sum(phases.values()),
+        "phase_seconds": phases,
+        "calls": sum(count for _, count in calls),
+        "calls_by_primitive": [{"name": n, "words": w, "calls": c} for (n, w), c in calls],
+        "missing": [str(small.material) for small in missing],
+    }
+    if options.memory is not None or options.time is not None:
+        report["fits"] = sizer.fits(plan, options.memory, options.time)
+        if not report["fits"]:
+            report["fewest_ranks"] = sizer.fewest_ranks(ending, options.memory, options.time)
+    emit(options, report, _for_people(ending, report))
+    return int(not report.get("fits", True))
+
+
+def _for_people(ending: Ending, report: dict[str, Any]) -> str:
+    sizes = {key: format_bytes(value) for key, value in report.items() if "bytes" in key}
+    phases = (
+        f"{k.replace('_', '-')} {format_seconds(v)}" for k, v in report["phase_seconds"].items()
+    )
+    rows = [
+        ("Slices", f"{report['slices']:,}, led by {ending.men[: report['leading_axes']]}"),
+        ("Memory", f"{sizes['peak_bytes_per_rank']} on the fullest rank"),
+        ("Balance", f"the mean rank has {report['load_balance']:.0%} of the busiest one's work"),
+        ("Exchanged", f"at most {sizes['bytes_exchanged']}"),
+        ("Disk", f"table at most {sizes['table_bytes']}, journal at most {sizes['journal_bytes']}"),
+        ("Time", f"at most {format_seconds(report['seconds'])} ({', '.join(phases)})"),
+        ("Missing", " ".join(report["missing"]) or "no smaller table"),
+    ]
+    calls = [
+        (c["name"], f"{c['words']:,}", f"{c['calls']:,}") for c in report["calls_by_primitive"]
+    ]
+    lines = [
+        f"{ending.name} on {counted(report['ranks'], 'rank')}, "
+        f"if it ends after {counted(report['plies'], 'ply', 'plies')}: all calls are sound.",
+        columns(rows, left=2),
+        "",
+        columns([("primitive", "words on the fullest rank", "calls"), *calls]),
+    ]
+    if report.get("fits"):
+        lines.append("\nThe job fits.")
+    elif fewest := report.get("fewest_ranks"):
+        lines.append(f"\nThe job does not fit. It would on {counted(fewest, 'rank')}.")
+    elif "fits" in report:
+        lines.append("\nThe job does not fit, and no rank count was found on which it would.")
+    return "\n".join(lines)

@@ -1,0 +1,32 @@
+"""`hyperboard status`."""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+
+from hyperboard.checksums.folder import WORK_SUFFIX, Folder
+from hyperboard.commands import options as shared
+from hyperboard.commands.output import columns, emit
+from hyperboard.jobs.plan import with_smaller
+from hyperboard.jobs.status import status_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    shared.add_campaign(parser)
+    shared.add_table_options(parser)
+    parser.epilog = "With no ending named, it shows those that the folder holds or has begun."
+
+
+def run(options: Namespace) -> int:
+    with Folder(options.dir) as folder:
+        present = shared.selected(options, folder.endings() + folder.endings(WORK_SUFFIX))
+        endings = with_smaller(shared.campaign_of(options) or present)
+        states = [(ending, *status_of(folder, ending)) for ending in endings]
+    for ending, state, detail in states:
+        names = {"material": str(ending.material), "metric": ending.metric.name}
+        emit(options, names | {"board": str(ending.board), "state": state, "detail": detail}, "")
+    if not options.json:
+        totals = ", ".join(f"{n} {state}" for state, n in Counter(s for _, s, _ in states).items())
+        if states:
+            print(columns([(ending.name, *rest) for ending, *rest in states], left=3))
+        print(f"{totals or 'No tables'} in {folder.path}")
+    return 0

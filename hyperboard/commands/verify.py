@@ -1,0 +1,68 @@
+"""`hyperboard verify`."""
+
+import secrets
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from hyperboard.analysis.audit import Finding, Wishes, audit
+from hyperboard.analysis.foreign import OPINIONS
+from hyperboard.checksums.folder import Folder
+from hyperboard.checksums.manifest import read_manifest
+from hyperboard.commands import options as shared
+from hyperboard.commands.output import emit
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.world import current_world
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    shared.add_materials(parser, "default: all tables in the folder")
+    shared.add_table_options(parser)
+    add = parser.add_argument
+    add("--deep", action="store_true", help="prove each value from the rules")
+    add("--sample", type=shared.positive, metavar="N", help="prove or compare only N random cells")
+    add("--seed", type=shared.positive, metavar="N", help="for --sample (default: a new one)")
+    add("--against", type=Path, metavar="DIR", help="another run's folder, or a manifest file")
+    for kind in OPINIONS:
+        add(f"--{kind}", type=Path, metavar="DIR", help=f"compare with {kind.title()} tables")
+
+
+def _wishes(options: Namespace, seed: int) -> Wishes:
+    foreign = {kind: path for kind in OPINIONS if (path := getattr(options, kind))}
+    is_folder = options.against is not None and options.against.is_dir()
+    return Wishes(
+        deep=options.deep or bool(options.sample and not foreign),
+        sample=options.sample,
+        seed=seed,
+        other_folder=Folder(options.against) if is_folder else None,
+        manifest=read_manifest(options.against) if options.against and not is_folder else None,
+        foreign=foreign,
+    )
+
+
+def report(options: Namespace, ending: Ending, findings: Sequence[Finding], **more: object) -> None:
+    ok = all(finding.ok for finding in findings)
+    lines, checks = [f"{ending.name}: {'ok' if ok else 'FAILED'}"], []
+    for check, passed, detail, differences in findings:
+        lines.append(f"  {check}: {'' if passed else 'FAILED: '}{detail}")
+        shown = [{"fen": p.fen(), "found": f, "expected": e} for p, f, e in differences]
+        lines += ["    {fen}  has {found}; expected {expected}".format(**one) for one in shown]
+        checks.append({"check": check, "ok": passed, "detail": detail, "differences": shown})
+    names = {"material": str(ending.material), "metric": ending.metric.name}
+    fields = names | {"board": str(ending.board), "ok": ok, "checks": checks} | more
+    emit(options, fields, "\n".join(lines + [f"  {key}: {value}" for key, value in more.items()]))
+
+
+def run(options: Namespace) -> int:
+    world = current_world()
+    seed = world.broadcast(options.seed or 1 + secrets.randbelow(10**9))
+    wishes = world.on_all(lambda: _wishes(options, seed))
+    sampled = {"seed": seed} if wishes.sample or wishes.foreign else {}
+    failed = False
+    with world.on_all(lambda: Folder(options.dir)) as folder:
+        for ending in world.on_root(lambda: shared.tables_named(options, folder)):
+            findings = audit(world, folder, ending, wishes)
+            failed |= not all(finding.ok for finding in findings)
+            if world.rank == 0:
+                report(options, ending, findings, **sampled)
+    return int(failed)

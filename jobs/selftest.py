@@ -1,0 +1,30 @@
+"""A check of an installation: small endings, solved in several ways, against known digests."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hyperboard.checksums.folder import Folder
+from hyperboard.checksums.manifest import known_digest
+from hyperboard.checksums.verify import check_bytes
+from hyperboard.jobs.campaign import solve_all
+from hyperboard.jobs.progress import Progress
+from hyperboard.jobs.settings import Settings
+from hyperboard.jobs.stopping import StopWatch
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.world import World
+
+CASES = (
+    ("KQvKR.dtc", "compiled kernels", Settings()),
+    ("KRBvKR.5x5.dtm", "another layout, in shards", Settings(layout="rotated", shard_cells=10**5)),
+    ("KRvKN.5x4.dtc", "plain back end, checkpoints", Settings("numpy", checkpoint_seconds=0.05)),
+)
+
+
+def run_cases(world: World, directory: Path) -> Iterator[tuple[str, bool]]:
+    """Yield each case's description, and whether it passed. Collective."""
+    for name, description, settings in CASES:
+        ending = Ending.from_name(name)
+        *_, solved = solve_all(world, [ending], directory, settings, StopWatch(), Progress())
+        with Folder(directory) as folder:
+            check_bytes(world, world.on_all(lambda: folder.table(ending)))  # noqa: B023
+        yield f"{name}: {description}", solved.digest == known_digest(ending)
