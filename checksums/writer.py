@@ -18,7 +18,7 @@ from hyperboard.layouts.men import SIDE_NAMES, SIDES
 from hyperboard.layouts.partition import Partition
 from hyperboard.runtime.world import World
 
-ROUND_BYTES = 1 << 24  # rank 0 receives about this much at a time
+ROUND_BYTES = 1 << 22  # rank 0 receives about this much at a time
 LEAST_ROUND_BYTES = 1 << 16  # but from each rank at least this much
 
 Batch = tuple[int, Ints, Codes]  # side to move, slice numbers, values as [slice, cell]

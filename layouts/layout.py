@@ -19,7 +19,6 @@ from hyperboard.layouts.errors import InputError, quoted
 WORD_BITS = 64
 MOST_SLICE_WORDS = 1 << 18  # 2 MiB, so that a slice stays in cache
 MOST_SLICES = 1 << 22  # enough for eight men on 8x8
-BATCH_WORDS = 1 << 16  # set-up and output work on about this many words at a time
 
 
 class Style(NamedTuple):
@@ -115,10 +114,6 @@ class Layout:
     @property
     def slice_cells(self) -> int:
         return self.slice_words * self.squares
-
-    @property
-    def batch_slices(self) -> int:
-        return max(1, BATCH_WORDS // self.slice_words)
 
     def stride_words(self, axis: int) -> int:
         """Return the distance between neighbouring squares of an outer axis."""

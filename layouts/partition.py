@@ -15,6 +15,8 @@ from hyperboard.layouts.arrays import Ints, distinct
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.shifts import Links, Shift, links_from
 
+BATCH_WORDS = (1 << 14, 1 << 16)  # at least and at most
+
 
 class Transfers(NamedTuple):
     """Slices that cross between ranks, ordered by rank, then peer, then slice."""
@@ -45,6 +47,13 @@ class Partition:
     @property
     def _runs(self) -> int:
         return self.ranks * self.layout.style.turns
+
+    @property
+    def batch_slices(self) -> int:
+        """How many slices set-up and output work on at a time: a small part of a rank's share."""
+        share_words = self.layout.slices * self.layout.slice_words // self.ranks
+        words = min(max(share_words // 16, BATCH_WORDS[0]), BATCH_WORDS[1])
+        return max(1, words // self.layout.slice_words)
 
     @cached_property
     def _sweep(self) -> Ints:

@@ -12,8 +12,8 @@ def keep_freed_memory() -> None:
     """Have glibc reuse a ply's arrays, where it would map fresh pages and fault each one in."""
     with suppress(AttributeError, OSError):  # another C library
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 8 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 8 << 20)
 
 
 @contextmanager

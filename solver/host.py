@@ -78,7 +78,7 @@ class HostBackend(Backend[Plane, Front, Exits]):
         """Return the values of a batch's cells, in memory order."""
 
     def _batches(self) -> Iterator[range]:
-        size, step = len(self._own), self.layout.batch_slices
+        size, step = len(self._own), self._partition.batch_slices
         return (range(start, min(start + step, size)) for start in range(0, size, step))
 
     def load(self, side: int, shifts: Sequence[Shift]) -> None:

@@ -30,7 +30,7 @@ class NumbaBackend(HostBackend):
         super().__init__(layout, world)
         self._geometry = kernels.tables.geometry_of(layout, self._leading, self._outer)
         self._moves: dict[int, kernels.tables.Moves] = {}
-        batch_words = min(layout.batch_slices, len(self._own)) * layout.slice_words
+        batch_words = min(self._partition.batch_slices, len(self._own)) * layout.slice_words
         # Room that kernels work in, made once because fresh memory is slow to touch.
         self._hit, self._marks = _padded_zeros(layout.slice_words), _padded_zeros(batch_words)
         self._words = np.empty(len(self._own) * layout.slice_words + WORD_BITS, np.uint32)

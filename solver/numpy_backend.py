@@ -74,7 +74,7 @@ class NumpyBackend(HostBackend):
         for symmetry in np.unique(links.symmetry).tolist():
             seen = self._seen_through(symmetry, target)
             chosen = np.flatnonzero(links.symmetry == symmetry)
-            for batch in np.array_split(chosen, len(chosen) // self.layout.batch_slices + 1):
+            for batch in np.array_split(chosen, len(chosen) // self._partition.batch_slices + 1):
                 between = links.between[batch, None]
                 unblocked = np.where(self._outer & between == 0, ~between, np.uint64(0))
                 np.bitwise_or.at(found, links.row[batch], seen[links.target[batch]] & unblocked)

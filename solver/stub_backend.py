@@ -256,7 +256,7 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
     def values(self, drawn: Buffer, recall: Recall) -> Iterator[tuple[Ints, Codes]]:
         self._call("values", drawn=(drawn, "plane"))
         self.accounts.written_cells += self.own_words * self.layout.squares
-        batch_words = np.minimum(self.own_words, self.layout.batch_slices * self.layout.slice_words)
+        batch_words = np.minimum(self.own_words, self._partition.batch_slices * self.layout.slice_words)
         # A batch's values, perhaps transposed, and its part of the journal.
         self._hold_briefly(batch_words * (4 * self.layout.squares + 8 * ENTRY_BYTES))
         return iter(())
