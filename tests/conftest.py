@@ -1,0 +1,29 @@
+"""Fixtures for all tests."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.helpers")
+
+from tests.helpers.running import call  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_tables(tmp_path, monkeypatch):
+    monkeypatch.delenv("HYPERBOARD_DIR", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def tables(tmp_path_factory):
+    """`tables("KQvK", "KRvK", board="4x4")` returns a folder with those and their smaller tables.
+
+    There is one folder for each board and metric, which all tests share: copy it to change it.
+    """
+    root = tmp_path_factory.mktemp("tables")
+
+    def solved(*materials, board="8x8", metric="dtc"):
+        folder = root / f"{board}.{metric}"
+        call("solve", *materials, "--board", board, "--metric", metric, "--dir", folder, "--json")
+        return folder
+
+    return solved
