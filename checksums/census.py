@@ -33,6 +33,7 @@ def _exchanges(men: str) -> list[dict[int, int]]:
 class Census:
     def __init__(self, layout: Layout, decided: Mapping[tuple[int, int], int]) -> None:
         """`decided` counts the won and lost positions by side and value, with all reflections."""
+        decided = {outcome: count for outcome, count in decided.items() if count}
         self._layout, self._decided = layout, decided
         self._exchanges = _exchanges(layout.ending.men)
         self._legal = [0, 0]
@@ -47,7 +48,11 @@ class Census:
     def add(self, side: int, slices: Ints, values: Codes) -> None:
         """Count slices, which come in ascending order with their cells in logical order."""
         layout = self._layout
-        weights = layout.ending.orbits.sizes[slices // layout.slices_per_orbit]
+        weights = layout.ending.orbits.sizes[layout.orbits(slices)]
+        ordinary = np.count_nonzero(weights)  # those with an en passant square come last
+        if not ordinary:
+            return
+        slices, values, weights = slices[:ordinary], values[:ordinary], weights[:ordinary]
         self._legal[side] += int(np.array([np.count_nonzero(row) for row in values]) @ weights)
         for exchanged, row, cells in self._symmetric_cells(slices):
             codes, counts = np.unique(values[row, cells], return_counts=True)
@@ -60,11 +65,12 @@ class Census:
 
     def _symmetric_cells(self, slices: Ints) -> Iterator[tuple[bool, int, Ints]]:
         """For each reflection and exchange, yield a slice's row and its cells that stay put."""
-        men = self._layout.ending.men
+        ending, men = self._layout.ending, self._layout.ending.men
+        symmetric = ending.orbits.is_symmetric[self._layout.orbits(slices)]
         leading = np.array(self._layout.placements(slices))
         lone = leading[[men.count(man) == 1 for man in men[: len(leading)]]]
-        for image in self._layout.ending.board.symmetries[1:]:
-            for row in np.flatnonzero((image[lone] == lone).all(axis=0)).tolist():
+        for image in ending.symmetries[1:]:
+            for row in np.flatnonzero(symmetric & (image[lone] == lone).all(axis=0)).tolist():
                 for index, exchange in enumerate(self._exchanges):
                     yield index > 0, row, self._solutions(leading[:, row], image, exchange)
 
@@ -96,7 +102,7 @@ class Census:
         for side, name in zip(SIDES, SIDE_NAMES, strict=True):
             totals = {code: count for (s, code), count in self._decided.items() if s == side}
             totals[DRAW] = legal[side] - sum(totals.values())
-            order = len(self._layout.ending.board.symmetries)
+            order = len(self._layout.ending.symmetries)
             for kind, exchanged in (("labelled", False), ("distinct", True)):
                 totals = {code: n + unchanged[exchanged, side, code] for code, n in totals.items()}
                 statistics[kind][name] = _report(

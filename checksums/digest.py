@@ -19,6 +19,8 @@ def canonical_json(item: Any) -> str:
 def meaning(ending: Ending) -> dict[str, Any]:
     board = ending.board
     game = {"files": board.files, "ranks": board.ranks, "rules": ending.game.rules, "pieces": {}}
+    if ending.pawns:
+        game["double_step"] = ending.game.double_step
     return {"game": game, "material": str(ending.material), "metric": ending.metric.name}
 
 

@@ -27,8 +27,10 @@ def default_directory() -> Path:
 
 def options_of(ending: Ending) -> list[str]:
     """Return the command-line options that select an ending's game and metric."""
-    board = ["--board", str(ending.board)] if ending.board != Board() else []
-    return board + (["--metric", ending.metric.name] if ending.metric != DEFAULT_METRIC else [])
+    options = ["--board", str(ending.board)] if ending.board != Board() else []
+    if not ending.game.has_usual_steps:
+        options += ["--double-step", "yes" if ending.game.double_step else "no"]
+    return options + (["--metric", ending.metric.name] if ending.metric != DEFAULT_METRIC else [])
 
 
 class Folder:
@@ -69,7 +71,7 @@ class Folder:
         for path in self.path.glob("*" + suffix):
             with suppress(InputError):
                 found.append(Ending.from_name(path.name.removesuffix(suffix)))
-        return sorted(found, key=lambda ending: (len(ending.men), ending.name))
+        return sorted(found, key=lambda ending: (ending.level, ending.name))
 
     def choose(self, game: Game, material: Material, metric: Metric | None = None) -> Ending:
         """Return the ending in the metric asked for, or else in the best one that is here."""

@@ -98,6 +98,8 @@ class Header:
         file.attrs.update({key: np.bytes_(text) for key, text in texts.items()})
         file.attrs.update(format_version=FORMAT_VERSION, chunk_cells=self.storage.chunk_cells)
         file["placements"] = ending.orbits.placements.astype(np.uint8)
+        if ending.pawns:
+            file["en_passant"] = ending.orbits.passed.astype("<i2")
         for name, palette in zip(SIDE_NAMES, self.storage.palettes, strict=True):
             file[f"{name}/palette"] = palette
         file.attrs["checksum"] = np.bytes_(header_checksum(file))
@@ -120,8 +122,12 @@ class Header:
         ending = Ending(
             _game(data.pop("game")), Material.parse(text["material"]), Metric.parse(text["metric"])
         )
-        if text["men"] != ending.men or not np.array_equal(
-            file["placements"], ending.orbits.placements
+        if not (
+            text["men"] == ending.men
+            and np.array_equal(file["placements"], ending.orbits.placements)
+            and np.array_equal(
+                file.get("en_passant", [-1] * len(ending.orbits)), ending.orbits.passed
+            )
         ):
             raise ValueError("its axes are not those of its material")
         palettes = tuple(file[f"{name}/palette"][:] for name in SIDE_NAMES)
@@ -130,9 +136,9 @@ class Header:
 
 
 def _game(fields: Mapping[str, Any]) -> Game:
-    if fields["pieces"] or set(fields) - {"files", "ranks", "rules", "pieces"}:
+    if fields["pieces"] or set(fields) - {"files", "ranks", "rules", "pieces", "double_step"}:
         raise InputError("it is for a game that this release does not know: upgrade Hyperboard")
-    return Game(Board(fields["files"], fields["ranks"]), fields["rules"])
+    return Game(Board(fields["files"], fields["ranks"]), fields["rules"], fields.get("double_step"))
 
 
 def header_checksum(file: h5py.File) -> str:
@@ -142,6 +148,6 @@ def header_checksum(file: h5py.File) -> str:
             checksum.update(
                 f"{key}={value.decode() if isinstance(value, bytes) else value}\n".encode()
             )
-    for name in ("placements", *(f"{side}/palette" for side in SIDE_NAMES)):
-        checksum.update(file[name][:].tobytes())
+    for name in ("placements", "en_passant", *(f"{side}/palette" for side in SIDE_NAMES)):
+        checksum.update(file[name][:].tobytes() if name in file else b"")
     return checksum.hexdigest()

@@ -3,6 +3,7 @@
 import bisect
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from hyperboard.checksums.errors import DamagedTableError
 from hyperboard.checksums.format import NO_VALUE, Header
+from hyperboard.checksums.pieces import in_pieces
 from hyperboard.layouts.arrays import Array, Codes, Ints, distinct
 from hyperboard.layouts.errors import HyperboardError, InputError
 from hyperboard.layouts.material import Material
@@ -75,6 +77,7 @@ class Table:
                 place += count
         self._runs.sort()
         self._arrangements: dict[str, tuple[int, list[int]]] = {}
+        self._has_pawns = self.ending.pawns > 0
         self._symmetries = self.ending.board.symmetries.tolist()
 
     def __enter__(self) -> Self:
@@ -158,36 +161,55 @@ class Table:
             self._arrangements[men] = int(swapped), order
         return self._arrangements[men]
 
-    def cell(self, men: str, side: int, squares: Sequence[int]) -> tuple[int, int]:
+    def cell(
+        self, men: str, side: int, squares: Sequence[int], en_passant: int = -1
+    ) -> tuple[int, int]:
         """Return the stored side and cell of a position. The cell is -1 if it has none.
 
         The men may come in any order and in either colouring.
         """
         swapped, order = self.arrangement(men)
         orbits = self.ending.orbits
+        if swapped and self._has_pawns:
+            mirrored = [*self._symmetries[2], -1]
+            squares, en_passant = [mirrored[square] for square in squares], mirrored[en_passant]
         key = tuple([squares[man] for man in order[: orbits.number.ndim]])
         cell = orbits.number.item(key)
         if cell >= 0:
             image = self._symmetries[orbits.symmetry.item(key)]
+            if en_passant >= 0:
+                cell = int(orbits.with_passed(np.array(cell), np.array(image[en_passant])))
             for man in order[len(key) :]:
                 cell = cell * len(image) + image[squares[man]]
         return side ^ swapped, cell
 
-    def value(self, men: str, side: int, squares: Sequence[int]) -> int:
-        side, cell = self.cell(men, side, squares)
+    def value(self, men: str, side: int, squares: Sequence[int], en_passant: int = -1) -> int:
+        side, cell = self.cell(men, side, squares, en_passant)
         if cell < 0:
             return ILLEGAL
         chunk, place = divmod(cell, self.chunk_cells)
         return int(self._storage.palettes[side].item(self._stored(side, chunk).item(place)))
 
-    def values(self, men: str, side: int, squares: Sequence[Ints]) -> Codes:
+    def values(
+        self, men: str, side: int, squares: Sequence[Ints], en_passant: Ints | int = -1
+    ) -> Codes:
         """Return many positions' values, given each man's squares as arrays that broadcast."""
         swapped, order = self.arrangement(men)
-        ending, side = self.ending, side ^ swapped
-        squares = [squares[man] for man in order]
-        orbit, symmetry = ending.orbits.find(squares)
-        images, size = ending.board.symmetries, ending.board.squares
-        *upper, last = (images[symmetry, square] for square in squares[ending.key_count :])
+        orbits, images = self.ending.orbits, self.ending.board.symmetries
+        squares, passed = [squares[man] for man in order], np.asarray(en_passant)
+        if swapped and self._has_pawns:
+            mirrored = np.append(images[2], -1)
+            squares, passed = [mirrored[square] for square in squares], mirrored[passed]
+        orbit, symmetry = orbits.find(squares)
+        if (passed >= 0).any():
+            orbit = orbits.with_passed(orbit, np.where(passed < 0, -1, images[symmetry, passed]))
+        axes = [orbit, symmetry, *squares[self.ending.key_count :]]
+        return in_pieces(partial(self._look_up, side ^ swapped), axes)
+
+    def _look_up(self, side: int, axes: Sequence[Ints]) -> Codes:
+        orbit, symmetry, *squares = axes
+        images, size = self.ending.board.symmetries, self.ending.board.squares
+        *upper, last = (images[symmetry, square] for square in squares)
         # The last axis is added last of all, as the others' broadcast is often far smaller.
         cells = np.maximum(orbit, 0)
         for square in upper:

@@ -38,7 +38,7 @@ class Checkpoint:
     built_from: dict[str, str]
     layout: str
     leading: int
-    ply: int  # the last that is complete
+    ply: int  # the last that is complete, counting on through all stages
     journal_bytes: list[int]  # [rank]
 
     def partition(self, ending: Ending, ranks: int | None = None) -> Partition:
@@ -74,14 +74,15 @@ class Checkpoint:
         readers = [self._records(writer) for writer in self._writers(ending, own)]
         heads = [next(reader, None) for reader in readers]
 
-        def taken(outcome: tuple[int, int]) -> Iterator[Record]:
+        def taken(step: int, side: int, code: int) -> Iterator[Record]:
             for index, head in enumerate(heads):
-                if head and (head.side, head.code) == outcome:
+                if head and (head.step, head.side, head.code % 2) == (step, side, code % 2):
                     heads[index] = next(readers[index], None)
                     yield head
 
-        for ply in range(self.ply + 1):
-            yield [_in_slots(own, joined([r.runs for r in taken(one)])) for one in outcomes(ply)]
+        for step in range(self.ply + 1):
+            found = ([record.runs for record in taken(step, *one)] for one in outcomes(0))
+            yield [_in_slots(own, joined(parts)) for parts in found]
 
 
 def _in_slots(own: Ints, runs: Runs) -> Runs:
@@ -156,7 +157,7 @@ def save(
     sizes = world.gather(journal.size_bytes)
 
     def record() -> None:
-        path = run_folder / f"{ply:05}.checkpoint"
+        path = run_folder / f"{ply:07}.checkpoint"
         ending = layout.ending.name
         fields = asdict(
             Checkpoint(

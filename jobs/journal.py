@@ -21,7 +21,7 @@ from hyperboard.solver.fixpoint import Ply
 from hyperboard.solver.primitives import NO_RUNS, Runs
 
 # A record is this head, its checksum, and the four columns of its runs, with slices for slots.
-_HEAD = struct.Struct("<2H2Q4I")  # side, value, runs, entries, a checksum for each column
+_HEAD = struct.Struct("<I2H2Q4I")  # step, side, value, runs, entries, a checksum for each column
 _HEAD_BYTES = _HEAD.size + 4
 
 
@@ -56,13 +56,14 @@ class Journal:
             self.size_bytes, rest = self.size_bytes + written, rest[written:]
         return offset
 
-    def append(self, ply: Ply) -> None:
+    def append(self, step: int, ply: Ply) -> None:
+        """`step` counts the plies of all stages."""
         for side, code, _, runs in ply.decided:
             if not len(runs.slots):
                 continue
             columns = [column.data for column in runs._replace(slots=self._own[runs.slots])]
             checksums = [crc32(column) for column in columns]
-            head = _HEAD.pack(side, code, len(runs.slots), len(runs.words), *checksums)
+            head = _HEAD.pack(step, side, code, len(runs.slots), len(runs.words), *checksums)
             with storing(self._path):
                 self._write(memoryview(head + struct.pack("<I", crc32(head))))
                 *_, words_at, bits_at = (self._write(column) for column in columns)
@@ -119,6 +120,7 @@ def _fill(file: BinaryIO, array: Array) -> bool:
 
 
 class Record(NamedTuple):
+    step: int
     side: int
     code: int
     runs: Runs  # with the numbers of slices in place of slots
@@ -132,12 +134,12 @@ def sound_records(path: Path) -> Iterator[Record]:
             while len(head := file.read(_HEAD_BYTES)) == _HEAD_BYTES:
                 if head[_HEAD.size :] != struct.pack("<I", crc32(head[: _HEAD.size])):
                     return
-                side, code, run_count, entries, *checksums = _HEAD.unpack_from(head)
+                step, side, code, run_count, entries, *checksums = _HEAD.unpack_from(head)
                 lengths = (run_count, run_count, entries, entries)
                 columns = [np.empty(n, c.dtype) for n, c in zip(lengths, NO_RUNS, strict=True)]
                 for column, checksum in zip(columns, checksums, strict=True):
                     if not _fill(file, column) or crc32(column.data) != checksum:
                         return
-                yield Record(side, code, Runs._make(columns), file.tell())
+                yield Record(step, side, code, Runs._make(columns), file.tell())
     except OSError:
         return

@@ -18,16 +18,16 @@ def with_smaller(endings: Iterable[Ending]) -> list[Ending]:
         smaller = dict.fromkeys(small for ending in fresh for small in ending.smaller)
         fresh = [ending for ending in smaller if ending not in found]
         found |= smaller
-    return sorted(found, key=lambda ending: len(ending.men))
+    return sorted(found, key=lambda ending: ending.level)
 
 
-def endings_up_to(men: int, game: Game, metric: Metric) -> list[Ending]:
+def endings_up_to(men: int, game: Game, metric: Metric, pawns: bool = True) -> list[Ending]:
     if not 2 <= men <= MOST_MEN:
         raise InputError(f"the number of men runs from 2 to {MOST_MEN}, and {men} is outside that")
-    others = "".join(MEN).replace("K", "")
+    others = "".join(man for man in MEN if man not in ("K" if pawns else "KP"))
     endings = (
         Ending(game, Material.of("Kk" + "".join(chosen)), metric)
         for count in range(men - 1)
         for chosen in itertools.combinations_with_replacement(others + others.lower(), count)
     )
-    return list(dict.fromkeys(endings))
+    return sorted(dict.fromkeys(endings), key=lambda ending: ending.level)

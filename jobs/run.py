@@ -1,6 +1,7 @@
 """One run of the fixpoint for one table under one layout, with its journal and checkpoints."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -65,10 +66,10 @@ class Run:
         self._run_folder = job.world.on_root(partial(_new_run_folder, work))
         path = checkpoints.journal_path(self._run_folder, job.world.rank)
         self._journal = job.world.on_all(lambda: Journal(path, self._own))
-        self._ply = -1
+        self._ply = -1  # counting on through all stages
         self._saved_ply = self._resumed.ply if self._resumed else -1
         self._saved_at = time.monotonic()
-        self.decided: dict[tuple[int, int], int] = {}  # (side, value) -> positions
+        self.decided: Counter[tuple[int, int]] = Counter()  # (side, value) -> positions
 
     def __enter__(self) -> Self:
         return self
@@ -91,12 +92,12 @@ class Run:
         progress = job.progress if self._world.rank == 0 else Progress()
         try:
             for ply in self._fixpoint.plies(known):
-                self._world.on_all(partial(self._journal.append, ply))
-                counts = {(d.side, d.code): d.positions for d in ply.decided if d.positions}
-                self.decided |= counts
-                self._ply = ply.number
+                self._ply += 1
+                self._world.on_all(partial(self._journal.append, self._ply, ply))
+                counts = {(side, code): n for side, code, n, _ in ply.decided if n is not None}
+                self.decided.update(counts)
+                progress.ply(ending, ply.number, sum(counts.values()))
                 del ply  # or its fronts would outlive their use
-                progress.ply(ending, self._ply, sum(counts.values()))
                 job.watch.has_advanced |= self._ply > self._saved_ply
                 self._save_after(job.settings.checkpoint_seconds)
                 self.stop_if_asked()

@@ -18,7 +18,7 @@ from hyperboard.layouts.men import BLACK, SIDES, WHITE
 from hyperboard.layouts.metrics import METRICS
 from hyperboard.layouts.partition import Partition
 from hyperboard.runtime.world import World
-from hyperboard.solver.moves import captures_by, shifts_of
+from hyperboard.solver.moves import exits_of, shifts_of
 from hyperboard.solver.stub_backend import StubBackend
 
 # A real table is far larger than the sample, and misses the processor's caches more often.
@@ -66,8 +66,8 @@ def measure(settings: Settings) -> Speeds:
         for side in SIDES:
             y.load(side, shifts_of(ending, side))
         white, black = y.placements(WHITE), y.placements(BLACK)
-        full = y.spread(y.meetings(BLACK, captures_by(ending, WHITE, of_king=True)))
-        captures = captures_by(ending, WHITE, of_king=False)
+        full = y.spread(y.meetings(BLACK, exits_of(ending, WHITE, of_king=True)))
+        captures = exits_of(ending, WHITE, of_king=False)
         seconds[y] = (
             _best_seconds(lambda: y.predecessors(full, white)),  # noqa: B023
             _best_seconds(lambda: y.exits(black, captures, lookup)),  # noqa: B023

@@ -20,6 +20,16 @@ def starts_of(counts: Array) -> Ints:
     return starts
 
 
+def members(starts: Ints, groups: Ints) -> tuple[Ints, Ints]:
+    """List the members of some groups, given where each group starts.
+
+    Returns for each member its group's index in `groups`, and its own number.
+    """
+    counts = starts[groups + 1] - starts[groups]
+    rows = np.repeat(np.arange(len(groups)), counts)
+    return rows, np.arange(len(rows)) + (starts[groups] - np.cumsum(counts) + counts)[rows]
+
+
 def distinct(numbers: Ints) -> Ints:
     """Return the different numbers in order. Sorting is many times faster than `np.unique`."""
     ordered = np.sort(numbers, axis=None)

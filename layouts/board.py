@@ -51,9 +51,16 @@ class Board:
         inside = (file >= 0) & (file < self.files) & (rank >= 0) & (rank < self.ranks)
         return np.where(inside, rank * self.files + file, -1)
 
+    def advance(self, squares: Ints, side: int) -> Ints:
+        """Return the ranks of squares as a side counts them, with its own first rank as 0."""
+        return self.ranks - 1 - squares // self.files if side else squares // self.files
+
     @cached_property
     def symmetries(self) -> Ints:
-        """`symmetries[t, square]` is the square's image under symmetry t. The identity is 0."""
+        """`symmetries[t, square]` is the square's image under symmetry t.
+
+        Symmetry 0 is the identity, 1 mirrors the files and 2 the ranks.
+        """
         grid = np.arange(self.squares).reshape(self.ranks, self.files)
         images = [grid, grid[:, ::-1], grid[::-1], grid[::-1, ::-1]]
         if self.files == self.ranks:

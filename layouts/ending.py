@@ -3,26 +3,43 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from hyperboard.layouts.arrays import Ints
 from hyperboard.layouts.board import Board
 from hyperboard.layouts.errors import InputError, quoted
 from hyperboard.layouts.material import Material
+from hyperboard.layouts.men import PAWNS, PROMOTIONS
 from hyperboard.layouts.metrics import Metric
-from hyperboard.layouts.orbits import Orbits, orbits_of
+from hyperboard.layouts.orbits import MOST_KEY_PLACEMENTS, Orbits, orbits_of, symmetries_for
 
 RULES = ("chess",)
 BLOCK_AXES = 2  # a logical block spans the last axes, this many if there are enough
+DOUBLE_STEP_RANKS = 6  # from this height on, a board has the double step by default
+LEAST_DOUBLE_STEP_RANKS = 5  # on a lower board it would end on the last rank or beyond
+_STEP_NAMES = {False: "single", True: "double"}
 
 
 @dataclass(frozen=True)
 class Game:
     board: Board
     rules: str = "chess"
+    double_step: bool | None = None  # None becomes the board's default
 
     def __post_init__(self) -> None:
         if self.rules not in RULES:
             raise InputError(
                 f"the rules {quoted(self.rules)} are not supported: choose from {', '.join(RULES)}"
             )
+        if self.double_step is None:
+            object.__setattr__(self, "double_step", self.board.ranks >= DOUBLE_STEP_RANKS)
+        if self.double_step and self.board.ranks < LEAST_DOUBLE_STEP_RANKS:
+            raise InputError(
+                f"a double step needs {LEAST_DOUBLE_STEP_RANKS} ranks, "
+                f"and the board {self.board} has {self.board.ranks}"
+            )
+
+    @property
+    def has_usual_steps(self) -> bool:
+        return self == replace(self, double_step=None)
 
 
 @dataclass(frozen=True)
@@ -30,7 +47,8 @@ class Ending:
     """A game, a metric, and material, which is normalized on the way in.
 
     The logical tensor has, for each side to move, one axis for the orbits of the key men and then
-    an axis of squares for each other man, in the order of `men`.
+    an axis of squares for each other man, in the order of `men`. The key men are the pawns, or the
+    kings if there are none.
     """
 
     game: Game
@@ -39,8 +57,14 @@ class Ending:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "material", self.material.normalized)
-        if len(self.material) > self.board.squares:
-            raise InputError(f"{self.material} does not fit on a {self.board} board")
+        board, pawns = self.board, self.pawns
+        if not pawns:  # so that games which differ only in their pawns share this table
+            object.__setattr__(self, "game", replace(self.game, double_step=None))
+        if len(self.material) > board.squares or pawns > board.squares - 2 * board.files:
+            raise InputError(f"{self.material} does not fit on a {board} board")
+        if board.squares**pawns > MOST_KEY_PLACEMENTS:
+            most = max(n for n in range(pawns) if board.squares**n <= MOST_KEY_PLACEMENTS)
+            raise InputError(f"{self.material} has {pawns} pawns: the limit on {board} is {most}")
 
     @property
     def board(self) -> Board:
@@ -48,36 +72,61 @@ class Ending:
 
     @property
     def name(self) -> str:
-        """Such as `KQvKR.dtc` or `KQvKR.6x6.dtm`: unique among the tables of a folder."""
+        """Such as `KQvKR.dtc` or `KPvK.6x6.single.dtm`: unique among the tables of a folder."""
         board = [] if self.board == Board() else [str(self.board)]
-        return ".".join([str(self.material), *board, self.metric.name])
+        steps = [] if self.game.has_usual_steps else [_STEP_NAMES[bool(self.game.double_step)]]
+        return ".".join([str(self.material), *board, *steps, self.metric.name])
 
     @classmethod
     def from_name(cls, name: str) -> "Ending":
         material, *options = name.split(".")
-        board = Board.parse(options[0]) if len(options) > 1 else Board()
-        ending = cls(Game(board), Material.parse(material), Metric.parse(name.rpartition(".")[2]))
+        metric = Metric.parse(options.pop() if options else "")
+        double_step = next((step for step, word in _STEP_NAMES.items() if word in options), None)
+        board = Board.parse(options[0]) if len(options) > (double_step is not None) else Board()
+        ending = cls(Game(board, double_step=double_step), Material.parse(material), metric)
         if ending.name != name:
             raise InputError(f"{quoted(name)} is not the name of a table, such as {ending.name}")
         return ending
 
+    @property
+    def pawns(self) -> int:
+        return str(self.material).count("P")
+
     @cached_property
     def men(self) -> str:
-        """The men in the order of the logical axes, such as `KknqQRB` for KQRBvKQN.
+        """The men in the order of the logical axes: `KknqQRB` for KQRBvKQN, `PrRKk` for KRPvKR.
 
         Of the orders measured, Black's men before White's deflates best. His weakest come first
         because a further leading axis needs fewer ghosts when its man has few moves.
         """
-        return "Kk" + self.material.black[:0:-1].lower() + self.material.white[1:]
+        white, black = self.material.white, self.material.black.lower()
+        pieces = black[:0:-1].replace("p", "") + white[1:].replace("P", "")
+        pawns = "P" * white.count("P") + "p" * black.count("p")
+        return pawns + pieces + "Kk" if pawns else "Kk" + pieces
 
     @property
     def key_count(self) -> int:
         """How many of the first men are reduced by symmetry. One man is always left over."""
-        return min(2, len(self.men) - 1)
+        return self.pawns or min(2, len(self.men) - 1)
+
+    @property
+    def symmetries(self) -> Ints:
+        return symmetries_for(self.board, self.men)
 
     @cached_property
     def orbits(self) -> Orbits:
-        return orbits_of(self.board, self.men[: self.key_count])
+        return orbits_of(self.board, self.men[: self.key_count], bool(self.game.double_step))
+
+    @property
+    def stages(self) -> list[range]:
+        """The spans of the pawns' advancement that are solved one after the other.
+
+        Where a pawn move ends the count, the result that it leads to must be known beforehand.
+        """
+        least, most = (int(self.orbits.advancement[n]) for n in (0, self.orbits.ordinary - 1))
+        if self.metric.pawns_reset:
+            return [range(n, n + 1) for n in range(most, least - 1, -1)]
+        return [range(least, most + 1)]
 
     @property
     def orbit_cells(self) -> int:
@@ -104,7 +153,17 @@ class Ending:
         return replace(self, material=Material.of(men))
 
     @property
+    def level(self) -> tuple[int, int]:
+        """Sorts an ending after all that it leads to."""
+        return len(self.material), self.pawns
+
+    @property
     def smaller(self) -> list["Ending"]:
-        """The endings that one capture leads to."""
-        victims = (letter for letter in self.men if letter not in "Kk")
-        return list(dict.fromkeys(self.with_men(self.men.replace(v, "", 1)) for v in victims))
+        """The endings that one capture or promotion, or both in one move, lead to."""
+        men = self.men
+        found = [men.replace(victim, "", 1) for victim in men if victim not in "Kk"]
+        for pawn, pieces in zip(PAWNS, (PROMOTIONS, PROMOTIONS.lower()), strict=True):
+            victims = [man for man in men if man in pieces.swapcase()]
+            for left in [men, *(men.replace(victim, "", 1) for victim in victims)]:
+                found += [left.replace(pawn, piece, 1) for piece in pieces if pawn in left]
+        return list(dict.fromkeys(map(self.with_men, found)))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Ints, Words
+from hyperboard.layouts.arrays import Flags, Ints, Words, members
 from hyperboard.layouts.ending import BLOCK_AXES, Ending
 from hyperboard.layouts.errors import InputError, quoted
 
@@ -64,10 +64,11 @@ class Layout:
 
     @classmethod
     def choose(cls, ending: Ending, name: str = DEFAULT_STYLE, ranks: int = 1) -> "Layout":
-        """Let further axes lead while there are more ranks than slices or a slice is too large."""
+        """Let further axes lead while a stage has fewer slices than ranks or a slice is large."""
         layout = cls(ending, name, ending.key_count)
+        wanted = ranks * len(ending.stages)
         while len(layout.inner) > BLOCK_AXES and (
-            layout.slices < min(ranks, MOST_SLICES // layout.squares)
+            layout.slices < min(wanted, MOST_SLICES // layout.squares)
             or layout.slice_words > MOST_SLICE_WORDS
         ):
             layout = cls(ending, name, layout.leading + 1)
@@ -127,11 +128,32 @@ class Layout:
             further.insert(0, square)
         return [*self.ending.orbits.placements[slices].T, *further]
 
-    def locate(self, placements: Sequence[Ints]) -> tuple[Ints, Ints]:
-        """Return the slice (negative if there is none) and the symmetry that leads into it."""
-        slices, symmetry = self.ending.orbits.find(placements)
+    def orbits(self, slices: Ints) -> Ints:
+        return slices // self.slices_per_orbit
+
+    def _moved_to(self, orbits: Ints, slices: Ints) -> Ints:
+        """Return the slices of other orbits in which the further leading men stand the same."""
+        return orbits * self.slices_per_orbit + slices % self.slices_per_orbit
+
+    def homes(self, slices: Ints) -> Ints:
+        """Return the same slices without their en passant squares."""
+        return self._moved_to(self.ending.orbits.homes[self.orbits(slices)], slices)
+
+    def in_stage(self, slices: Ints, stage: range) -> Flags:
+        advancement = self.ending.orbits.advancement[self.orbits(slices)]
+        return (advancement >= stage.start) & (advancement < stage.stop)
+
+    def locate(self, placements: Sequence[Ints], passed: Ints | None = None) -> tuple[Ints, Ints]:
+        """Return the slice (negative if there is none) and the symmetry that leads into it.
+
+        `passed` has each placement's en passant square, or -1.
+        """
+        orbits, images = self.ending.orbits, self.ending.symmetries
+        slices, symmetry = orbits.find(placements)
+        if passed is not None:
+            slices = orbits.with_passed(slices, np.where(passed < 0, -1, images[symmetry, passed]))
         for square in placements[self.ending.key_count :]:
-            slices = slices * self.squares + self.ending.board.symmetries[symmetry, square]
+            slices = slices * self.squares + images[symmetry, square]
         return slices, symmetry
 
     def twins(self, slices: Ints) -> tuple[Ints, Ints]:
@@ -139,14 +161,19 @@ class Layout:
 
         Only further leading axes give twins, where a symmetry leaves the key men in place.
         """
-        ending = self.ending
-        symmetric = ending.orbits.sizes < len(ending.board.symmetries)
-        rows = np.flatnonzero(symmetric[slices // self.slices_per_orbit])
-        placements = np.array(self.placements(slices[rows]))
-        images = ending.board.symmetries[1:, placements].swapaxes(0, 1)  # [axis, symmetry, row]
-        moved = images != placements[:, None]
-        symmetry, row = np.nonzero(~moved[: ending.key_count].any(axis=0) & moved.any(axis=0))
-        return rows[row], self.locate(list(images[:, symmetry, row]))[0]
+        rows = np.flatnonzero(self.ending.orbits.is_symmetric[self.orbits(slices)])
+        images = self.ending.symmetries[1:, np.array(self.placements(slices[rows]))]
+        found, symmetry = self.locate(list(images.swapaxes(0, 1)))  # [symmetry, row]
+        kept = (symmetry == 0) & (found != slices[rows])
+        return rows[np.nonzero(kept)[1]], found[kept]
+
+    def passings(self, slices: Ints) -> tuple[Ints, Ints]:
+        """Return the slices that add an en passant square to these, each with its home's index."""
+        orbits = self.ending.orbits
+        homes = orbits.homes[orbits.ordinary :]
+        starts = np.searchsorted(homes, np.arange(orbits.ordinary + 1))
+        rows, numbers = members(starts, self.orbits(slices)) if len(homes) else (homes, homes)
+        return rows, self._moved_to(orbits.ordinary + numbers, slices[rows])
 
     def outer_squares(self) -> Ints:
         """Return the squares of the outer men in each word of a slice, as [outer axis, word]."""

@@ -19,7 +19,7 @@ def _in_order(letters: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Material:
-    """Each side's men in capitals, in the order KQRBN."""
+    """Each side's men in capitals, in the order KQRBNP."""
 
     white: str
     black: str
@@ -28,8 +28,6 @@ class Material:
     def of(cls, men: str) -> "Material":
         """Collect men given as FEN letters, in any order."""
         for letter in men:
-            if letter in "Pp":
-                raise InputError("endings with pawns are not supported")
             if letter not in _ORDER + _ORDER.lower():
                 raise InputError(f"unknown man {quoted(letter)}: the men are {', '.join(MEN)}")
         if len(men) > MOST_MEN:

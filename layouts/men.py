@@ -43,7 +43,11 @@ MEN = {
     "R": Man("rook", slides=((0, 1),)),
     "B": Man("bishop", slides=((1, 1),)),
     "N": Man("knight", leaps=((1, 2),)),
+    "P": Man("pawn"),  # his moves depend on his colour and his rank
 }
+PAWNS = "Pp"
+PROMOTIONS = "QRBN"
+FORWARD = (1, -1)  # [side] -> north
 
 
 def side_of(letter: str) -> int:

@@ -10,7 +10,8 @@ from hyperboard.layouts.values import MOST_PLIES
 class Metric:
     name: str
     goal: str  # what the plies lead to, in words
-    captures_reset: bool = True  # whether a capture ends the count
+    captures_reset: bool = True  # whether a capture or a promotion ends the count
+    pawns_reset: bool = False  # whether any pawn move does
     most_plies: int | None = None  # a longer win is a draw
 
     @classmethod
@@ -32,8 +33,8 @@ METRICS = {
     for metric in (
         Metric("dtm", "mate", captures_reset=False),
         Metric("dtc", "mate or conversion"),
-        Metric("dtz", "mate, capture or pawn move"),
-        Metric("dtz50", "mate, capture or pawn move", most_plies=100),
+        Metric("dtz", "mate, capture or pawn move", pawns_reset=True),
+        Metric("dtz50", "mate, capture or pawn move", pawns_reset=True, most_plies=100),
     )
 }
 DEFAULT_METRIC = METRICS["dtc"]

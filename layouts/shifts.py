@@ -1,15 +1,15 @@
 """A move as a shift along an axis, and what that means along a leading axis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Ints, Words
+from hyperboard.layouts.arrays import Ints, Words, members
 from hyperboard.layouts.board import Board
 from hyperboard.layouts.layout import Layout, bitboards
-from hyperboard.layouts.men import Step
+from hyperboard.layouts.men import PAWNS, Step
 
 
 class Shift(NamedTuple):
@@ -48,6 +48,18 @@ def paths_of(board: Board, steps: tuple[Step, ...]) -> Paths:
     return Paths(table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2].copy())
 
 
+@cache
+def _pawn_paths(board: Board, steps: tuple[Step, ...], backwards: bool) -> Paths:
+    """A pawn's longer step starts on his second rank, and passes over a square."""
+    origin, target, _ = paths_of(board, steps)
+    double = abs(target - origin) > board.files
+    possible = ~double | (board.advance(origin, any(step.north < 0 for step in steps)) == 1)
+    between = bitboards([(origin + target) // 2], len(origin)) * double
+    columns = (target, origin, between) if backwards else (origin, target, between)
+    order = np.argsort(columns[0][possible], kind="stable")
+    return Paths._make(column[possible][order] for column in columns)
+
+
 def steps_along(axis: int, shifts: Sequence[Shift]) -> tuple[Step, ...]:
     return tuple(shift.step for shift in shifts if shift.axis == axis)
 
@@ -61,20 +73,21 @@ class Links(NamedTuple):
     between: Words  # the squares that must be empty, before the symmetry
 
 
-def _links_by_axis(layout: Layout, shifts: Sequence[Shift], slices: Ints) -> Iterator[Links]:
+def _links_along(layout: Layout, slices: Ints, axis: int, paths: Paths) -> Links:
     placements = layout.placements(slices)
-    occupied = bitboards(placements, len(slices))
-    for axis in range(layout.leading):
-        paths = paths_of(layout.ending.board, steps_along(axis, shifts))
-        first = np.searchsorted(paths.origin, np.arange(layout.squares + 1))
-        counts = np.diff(first)[placements[axis]]
-        row = np.repeat(np.arange(len(slices)), counts)
-        path = np.arange(len(row)) + (first[placements[axis]] - np.cumsum(counts) + counts)[row]
-        moved = [paths.target[path] if a == axis else at[row] for a, at in enumerate(placements)]
-        target, symmetry = layout.locate(moved)
-        between = paths.between[path]
-        possible = (target >= 0) & (between & occupied[row] == 0)
-        yield Links(row[possible], target[possible], symmetry[possible], between[possible])
+    starts = np.searchsorted(paths.origin, np.arange(layout.squares + 1))
+    row, path = members(starts, placements[axis])
+    moved = [paths.target[path] if a == axis else at[row] for a, at in enumerate(placements)]
+    between, passed = paths.between[path], None
+    if layout.ending.men[axis] in PAWNS:
+        passed = np.where(between, (paths.origin + paths.target)[path] // 2, -1)
+    target, symmetry = layout.locate(moved, passed)
+    possible = (target >= 0) & (between & bitboards(placements, len(slices))[row] == 0)
+    return Links(row[possible], target[possible], symmetry[possible], between[possible])
+
+
+def joined_links(parts: Iterable[Links]) -> Links:
+    return Links._make(np.concatenate(column) for column in zip(*parts, strict=True))
 
 
 def links_from(layout: Layout, shifts: Sequence[Shift], slices: Ints) -> Links:
@@ -82,5 +95,16 @@ def links_from(layout: Layout, shifts: Sequence[Shift], slices: Ints) -> Links:
 
     A target in which two leading men share a square stands for a capture.
     """
-    columns = zip(*_links_by_axis(layout, shifts, slices), strict=True)
-    return Links._make(np.concatenate(column) for column in columns)
+    board, parts = layout.ending.board, []
+    for axis, man in enumerate(layout.ending.men[: layout.leading]):
+        steps = steps_along(axis, shifts)
+        paths = _pawn_paths(board, steps, False) if man in PAWNS else paths_of(board, steps)
+        parts.append(_links_along(layout, slices, axis, paths))
+    return joined_links(parts)
+
+
+def retractions_from(layout: Layout, shifts: Sequence[Shift], slices: Ints) -> Iterator[Links]:
+    """Yield the pawns' moves into these slices, backwards. All other moves undo each other."""
+    for axis in range(layout.ending.pawns):
+        paths = _pawn_paths(layout.ending.board, steps_along(axis, shifts), True)
+        yield _links_along(layout, slices, axis, paths)

@@ -14,10 +14,10 @@ from hyperboard.solver.primitives import Runs
 class Exchange:
     """One rank's traffic for the sets of one side to move. Both methods are collective."""
 
-    def __init__(self, world: World, halo: Halo, own_slots: int) -> None:
+    def __init__(self, world: World, halo: Halo) -> None:
         self._world, self._halo = world, halo
-        # For each peer: own slot -> its place among the ghosts that the peer has from us, or -1.
-        self._places = {peer: np.full(own_slots, -1) for peer in halo.sends}
+        # For each peer: slot -> its place among the ghosts that the peer has from us, or -1.
+        self._places = {peer: np.full(halo.slots, -1) for peer in halo.sends}
         for peer, slots in halo.sends.items():
             self._places[peer][slots] = np.arange(len(slots))
 

@@ -1,7 +1,9 @@
 """The retrograde fixpoint, written in Y's primitives.
 
 Its whole state is, for each side to move, one plane of the positions that are not yet known to be
-won, and two fronts of those that the last ply showed to be won and lost.
+won, and two fronts of those that the last ply showed to be won and lost. Where pawn moves
+end the count it runs once for each stage of the pawns' advance, the most advanced first, and keeps
+a second plane, of the positions that are not known to be lost.
 """
 
 import itertools
@@ -13,7 +15,7 @@ import numpy as np
 from hyperboard.layouts.arrays import Codes, Ints
 from hyperboard.layouts.men import SIDES
 from hyperboard.layouts.values import loss_in, win_in
-from hyperboard.solver.moves import captures_by, shifts_of
+from hyperboard.solver.moves import exits_of, shifts_of
 from hyperboard.solver.primitives import Backend, Exits, Front, Lookup, Plane, Recall, Runs
 
 
@@ -22,12 +24,12 @@ class Decided(NamedTuple):
 
     side: int
     code: int
-    positions: int  # on all ranks, counting each reflection
+    positions: int | None  # on all ranks, as `Backend.count` gives them
     runs: Runs  # on this rank
 
 
 class Ply(NamedTuple):
-    number: int
+    number: int  # within its stage
     decided: list[Decided]  # in the order of `outcomes`
 
 
@@ -46,8 +48,8 @@ class Fixpoint(Generic[Plane, Front, Exits]):
             backend.load(side, shifts_of(self._ending, side))
         # When the last ply is done, these hold the draws and the losses.
         self._unwon = [backend.placements(side) for side in SIDES]
-        self._exits: list[Exits] = []
-        self._last_exit_ply = 0
+        staged = len(self._ending.stages) > 1
+        self._unlost = [backend.placements(side, ghosts=False) for side in SIDES if staged]
 
     def _back_up(self, won: Sequence[Front], lost: Sequence[Front]) -> list[Front]:
         """Return what is won and lost in one ply more.
@@ -63,12 +65,18 @@ class Fixpoint(Generic[Plane, Front, Exits]):
         ]
 
     def plies(self, known: Iterable[Sequence[Runs]] = ()) -> Iterator[Ply]:
-        """Yield what each ply decides, until nothing is left to decide.
+        """Yield what each ply of each stage decides, until nothing is left to decide.
 
         The first plies are taken from `known`, which resumes an earlier run.
         """
-        y, known = self._y, iter(known)
-        mates = self._set_up()
+        known = iter(known)
+        for stage in self._ending.stages:
+            yield from self._plies_of(stage, known)
+        self._y.free(*self._unlost)
+
+    def _plies_of(self, stage: range, known: Iterator[Sequence[Runs]]) -> Iterator[Ply]:
+        y = self._y
+        mates, exits, last_exit_ply = self._set_up(stage)
         frontier: list[Front] = []
         for ply in itertools.takewhile(self._ending.metric.allows, itertools.count()):
             recalled = next(known, None)
@@ -84,10 +92,10 @@ class Fixpoint(Generic[Plane, Front, Exits]):
             counts = y.count(fronts)
             found = zip(outcomes(ply), counts, fronts, strict=True)
             yield Ply(ply, [Decided(*outcome, n, y.export(front)) for outcome, n, front in found])
-            frontier = self._settle(ply, fronts)
-            if not any(counts) and ply > self._last_exit_ply:
+            frontier = self._settle(ply, fronts, exits)
+            if set(counts) == {None} and ply > last_exit_ply:
                 break
-        y.free(*frontier, *self._exits)
+        y.free(*frontier, *exits)
 
     def values(self, recall: Callable[[int], Recall]) -> Iterator[tuple[int, Ints, Codes]]:
         """After the last ply, yield the side to move and a batch of `Backend.values`, once.
@@ -99,42 +107,54 @@ class Fixpoint(Generic[Plane, Front, Exits]):
                 yield side, slices, codes
             self._y.free(self._unwon[side])
 
-    def _settle(self, ply: int, fronts: Sequence[Front]) -> list[Front]:
-        """Add the captures that take as many plies, tell the neighbours, and strike the wins."""
+    def _settle(self, ply: int, fronts: Sequence[Front], exits: Sequence[Exits]) -> list[Front]:
+        """Add the exits that take as many plies, tell the neighbours, and strike the wins."""
         frontier = []
+        for unlost, lost in zip(self._unlost, fronts[2:], strict=False):
+            self._y.exclude(unlost, lost)
         for (side, code), front in zip(outcomes(ply), fronts, strict=True):
-            frontier.append(self._y.spread(front, self._exits[side], code))
+            frontier.append(self._y.spread(front, exits[side], code))
             self._y.free(front)
         for side in SIDES:
             self._y.exclude(self._unwon[side], frontier[side])
         return frontier
 
-    def _set_up(self) -> list[Front]:
-        """Leave in `unwon` the legal positions and captures, and return each side's mates."""
+    def _set_up(self, stage: range) -> tuple[list[Front], list[Exits], int]:
+        """Leave in `unwon` a stage's legal positions and exits.
+
+        Returns each side's mates and exits, and the most plies that an exit takes.
+        """
         y, unwon = self._y, self._unwon
+        y.focus(stage)
         checks = [self._checks_by(side) for side in SIDES]
+        exits, last_ply = [], 0
         for side in SIDES:
             y.exclude(unwon[side], checks[side])
-            captures = captures_by(self._ending, 1 - side, of_king=False)
-            exits, last_ply = y.exits(unwon[side], captures, self._after_capture)
-            self._exits.append(exits)
-            self._last_exit_ply = max(self._last_exit_ply, last_ply)
+            moves = exits_of(self._ending, 1 - side, of_king=False)
+            found, plies = y.exits(unwon[side], moves, self._after_exit)
+            exits.append(found)
+            last_ply = max(last_ply, plies)
             y.refresh(unwon[side])
+        pushed = range(stage.stop, stage.stop + 2)  # where a single or a double step leads
+        for side, unlost in enumerate(self._unlost):
+            y.exclude(unlost, checks[side])
+            y.carry(exits[side], win_in(0), pushed, within=unlost, without=unwon[side])
+            y.carry(exits[side], loss_in(0), pushed, within=unwon[side], without=unlost)
         mates = [y.cornered(checks[1 - side], unwon[side], unwon[1 - side]) for side in SIDES]
         y.free(*checks)
-        return mates
+        return mates, exits, last_ply
 
     def _checks_by(self, side: int) -> Front:
         """Return the positions in which a side, if it were to move, could take the king."""
         y = self._y
-        taken = y.meetings(1 - side, captures_by(self._ending, side, of_king=True))
+        taken = y.meetings(1 - side, exits_of(self._ending, side, of_king=True))
         with_ghosts = y.spread(taken)
         y.free(taken)
         checks = y.predecessors(with_ghosts, self._unwon[side])
         y.free(with_ghosts)
         return checks
 
-    def _after_capture(self, men: str, side: int, squares: Sequence[Ints]) -> Codes:
+    def _after_exit(self, men: str, side: int, squares: Sequence[Ints]) -> Codes:
         codes = self._smaller(men, side, squares)
         if not self._ending.metric.captures_reset:
             return codes

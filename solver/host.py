@@ -1,5 +1,6 @@
 """What the back ends that work in main memory share: their sets, batches and communication."""
 
+import itertools
 import math
 from abc import abstractmethod
 from collections import defaultdict
@@ -8,15 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Ints, Words
+from hyperboard.layouts.arrays import Codes, Flags, Ints, Words
 from hyperboard.layouts.errors import FaultError
 from hyperboard.layouts.layout import WORD_BITS, Layout, bitboards
 from hyperboard.layouts.partition import Halo, Partition
 from hyperboard.layouts.shifts import Shift
-from hyperboard.layouts.values import DRAW, plies_of
+from hyperboard.layouts.values import DRAW, loss_in, plies_of
 from hyperboard.runtime.world import World
+from hyperboard.solver.conversions import landing_values
 from hyperboard.solver.exchange import Exchange
-from hyperboard.solver.moves import Capture
+from hyperboard.solver.moves import Capture, Conversion, Exit
 from hyperboard.solver.primitives import NO_RUNS, Backend, Grid, Lookup, Recall, Runs, joined
 
 
@@ -44,7 +46,10 @@ class HostBackend(Backend[Plane, Front, Exits]):
         self.layout, self._world = layout, world
         self._partition = Partition(layout, world.size)
         self._own = self._partition.owned(world.rank)
-        self._weights = layout.ending.orbits.sizes[self._own // layout.slices_per_orbit]
+        self._weights = layout.ending.orbits.sizes[layout.orbits(self._own)]
+        # The slot that the inner men's moves lead into: they forfeit a right to take en passant.
+        self._homes = np.searchsorted(self._own, layout.homes(self._own))
+        self._in_focus = np.ones(len(self._own), bool)
         # The squares that the leading men take in each own slice, and the outer men in each word.
         self._leading = bitboards(layout.placements(self._own), len(self._own))
         self._outer = bitboards(layout.outer_squares(), layout.slice_words)
@@ -66,6 +71,18 @@ class HostBackend(Backend[Plane, Front, Exits]):
         """Add the legal cells to a batch of a plane. Yield the won and lost bits by value."""
 
     @abstractmethod
+    def _sift_all(self, plane: Words, slots: range, codes: Codes) -> Iterator[tuple[int, Runs]]:
+        """Set some slots to their legal cells, given all values. Yield the won and lost by value."""
+
+    @abstractmethod
+    def _better(self, ours: Codes, others: Codes) -> Codes:
+        """Return, of two values that moves lead to, the one that the mover prefers."""
+
+    @abstractmethod
+    def _sparse(self, batch: range, cells: Words) -> Runs:
+        """Return the set of a batch's cells, given as [slot, word]."""
+
+    @abstractmethod
     def _weigh(self, runs: Runs) -> int:
         """Count the cells, each with the size of its orbit."""
 
@@ -77,22 +94,30 @@ class HostBackend(Backend[Plane, Front, Exits]):
     def _paint(self, drawn: Words, batch: range, runs: Runs, codes: Codes) -> Codes:
         """Return the values of a batch's cells, in memory order."""
 
-    def _batches(self) -> Iterator[range]:
-        size, step = len(self._own), self._partition.batch_slices
-        return (range(start, min(start + step, size)) for start in range(0, size, step))
+    def _batches(self, chosen: Flags | None = None) -> Iterator[range]:
+        """Yield the own slots, or the chosen ones, in short runs."""
+        edges = [0, len(self._own)]
+        if chosen is not None:
+            edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).tolist()
+        step = self._partition.batch_slices
+        for first, end in zip(edges[::2], edges[1::2], strict=True):
+            yield from (range(start, min(start + step, end)) for start in range(first, end, step))
 
     def load(self, side: int, shifts: Sequence[Shift]) -> None:
         self._halos[1 - side] = halo = self._partition.halo(self._world.rank, shifts)
-        self._exchanges[1 - side] = Exchange(self._world, halo, len(self._own))
+        self._exchanges[1 - side] = Exchange(self._world, halo)
 
-    def placements(self, side: int) -> Plane:
-        shape = self._halos[side].slots, self.layout.slice_words
+    def placements(self, side: int, ghosts: bool = True) -> Plane:
+        shape = self._halos[side].slots if ghosts else len(self._own), self.layout.slice_words
         room = np.zeros(math.prod(shape) + WORD_BITS, np.uint64)  # a vector may start at its end
         plane = room[:-WORD_BITS].reshape(shape)
         for batch in self._batches():
             plane[batch.start : batch.stop] = 2**self.layout.squares - 1
             self._keep_free(batch, plane[batch.start : batch.stop])
         return Plane(side, plane)
+
+    def focus(self, stage: range) -> None:
+        self._in_focus = self.layout.in_stage(self._own, stage)
 
     def _meeting(self, batch: range, capture: Capture) -> tuple[Grid, list[Ints]]:
         """Return a capture's cells in a batch, and each man's squares as arrays that broadcast."""
@@ -112,31 +137,63 @@ class HostBackend(Backend[Plane, Front, Exits]):
                 offsets = offsets + squares[axis] * layout.stride_bits(axis)
         return Grid(starts, offsets.ravel()), squares
 
-    def meetings(self, side: int, captures: Sequence[Capture]) -> Front:
-        parts = [
-            self._pack(batch, [self._meeting(batch, capture)[0] for capture in captures])
-            for batch in self._batches()
-        ]
+    def _captured(
+        self, batch: range, plane: Plane, moves: Sequence[Exit], lookup: Lookup
+    ) -> Iterator[tuple[int, Runs]]:
+        """Add a batch's legal captures to a plane, and yield the won and lost ones by value."""
+        men, parts, known = self.layout.ending.men, [], dict[int, Codes]()
+        for capture in (move for move in moves if isinstance(move, Capture)):
+            grid, squares = self._meeting(batch, capture)
+            victim = capture.victim
+            # Whoever takes a man of an inner axis, the others stand on the same squares.
+            if victim not in known or victim < self.layout.leading:
+                del squares[victim]
+                known[victim] = lookup(men[:victim] + men[victim + 1 :], plane.side, squares)
+            parts.append((grid, known[victim].ravel()))
+        for code, cells in self._sift(plane.data[batch.start : batch.stop], parts) if parts else ():
+            yield code, self._pack(batch, [Grid(np.zeros(1, np.int64), cells)])
+
+    def _converted(
+        self, batch: range, side: int, moves: Sequence[Exit], lookup: Lookup, plane: Words | None
+    ) -> Iterator[tuple[int, Runs]]:
+        """Do the same for the pawns' conversions, in the landings of a plane if there is one."""
+        if conversions := [move for move in moves if isinstance(move, Conversion)]:
+            slices = self._own[batch.start : batch.stop]
+            codes = landing_values(self.layout, slices, conversions, lookup, self._better)
+            slots = self._halos[side].landings[batch.start : batch.stop]
+            unused = np.empty((len(slots), self.layout.slice_words), np.uint64)
+            cells = unused if plane is None else plane[slots.start : slots.stop]
+            yield from self._sift_all(cells, slots, codes)
+
+    def meetings(self, side: int, captures: Sequence[Exit]) -> Front:
+        def lost(_men: str, _side: int, squares: Sequence[Ints]) -> Codes:
+            return np.full(np.broadcast(*squares).shape, loss_in(0), np.uint16)
+
+        parts = []
+        for batch in self._batches(self._in_focus):
+            grids = [self._meeting(batch, one)[0] for one in captures if isinstance(one, Capture)]
+            parts.append(self._pack(batch, grids))
+            parts += [runs for _, runs in self._converted(batch, side, captures, lost, None)]
         return Front(side, joined(parts))
 
-    def exits(self, plane: Plane, captures: Sequence[Capture], lookup: Lookup) -> tuple[Exits, int]:
-        men = self.layout.ending.men
+    def exits(self, plane: Plane, moves: Sequence[Exit], lookup: Lookup) -> tuple[Exits, int]:
         decided: dict[int, list[Runs]] = defaultdict(list)
-        for batch in self._batches() if captures else ():
-            parts, known = [], dict[int, Codes]()
-            for capture in captures:
-                grid, squares = self._meeting(batch, capture)
-                victim = capture.victim
-                # Whoever takes a man of an inner axis, the others stand on the same squares.
-                if victim not in known or victim < self.layout.leading:
-                    del squares[victim]
-                    known[victim] = lookup(men[:victim] + men[victim + 1 :], plane.side, squares)
-                parts.append((grid, known[victim].ravel()))
-            for code, cells in self._sift(plane.data[batch.start : batch.stop], parts):
-                decided[code].append(self._pack(batch, [Grid(np.zeros(1, np.int64), cells)]))
+        for batch in self._batches(self._in_focus):
+            for code, runs in itertools.chain(
+                self._captured(batch, plane, moves, lookup),
+                self._converted(batch, plane.side, moves, lookup, plane.data),
+            ):
+                decided[code].append(runs)
         codes = set().union(*self._world.allgather(set(decided)))
         exits = Exits(plane.side, {code: decided[code] for code in codes})
         return exits, plies_of(max(codes, default=DRAW)) or 0
+
+    def carry(self, exits: Exits, code: int, stages: range, within: Plane, without: Plane) -> None:
+        parts = exits.data.setdefault(code, [])
+        for batch in self._batches(self.layout.in_stage(self._own, stages)):
+            cells = within.data[batch.start : batch.stop] & ~without.data[batch.start : batch.stop]
+            self._keep_free(batch, cells)
+            parts.append(self._sparse(batch, cells))
 
     def spread(self, front: Front, exits: Exits | None = None, code: int = 0) -> Front:
         joining = exits.data.pop(code, None) if exits else None
@@ -161,12 +218,13 @@ class HostBackend(Backend[Plane, Front, Exits]):
     def refresh(self, plane: Plane) -> None:
         self._exchanges[plane.side].refresh(plane.data)
 
-    def count(self, fronts: Sequence[Front]) -> list[int]:
-        own = (self._checked(front.data, len(self._own)) for front in fronts)
-        totals: list[int] = self._world.sum([self._weigh(runs) for runs in own]).tolist()
-        for front, total in zip(fronts, totals, strict=True):
-            front.is_empty_everywhere = total == 0
-        return totals
+    def count(self, fronts: Sequence[Front]) -> list[int | None]:
+        own = [self._checked(front.data, len(self._own)) for front in fronts]
+        totals = self._world.sum([n for runs in own for n in (self._weigh(runs), len(runs.slots))])
+        counts = [cells if runs else None for cells, runs in totals.reshape(-1, 2).tolist()]
+        for front, count in zip(fronts, counts, strict=True):
+            front.is_empty_everywhere = count is None
+        return counts
 
     def front(self, side: int, runs: Runs = NO_RUNS) -> Front:
         return Front(side, runs)

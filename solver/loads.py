@@ -57,7 +57,7 @@ def _check_links(partition: Partition, links: Links) -> None:
     layout = partition.layout
     for column, end in (
         (links.target, layout.slices),
-        (links.symmetry, len(layout.ending.board.symmetries)),
+        (links.symmetry, len(layout.ending.symmetries)),
     ):
         require(((column >= 0) & (column < end)).all(), "a link is out of bounds")
 
@@ -84,7 +84,7 @@ def traffic_of(partition: Partition, shifts: Sequence[Shift]) -> Traffic:
             links = links_from(partition.layout, shifts, slices)
             _check_links(partition, links)
             np.add.at(linking, partition.owner(slices), np.bincount(links.row, None, len(slices)))
-            parts.append(partition.transfers(slices, links))
+            parts.append(partition.transfers(slices, shifts, links))
         sent, received = (_merged(partition, column) for column in zip(*parts, strict=True))
         np.add.at(unmatched, sent.peer, _fingerprints(sent.rank, sent.slice))
         np.subtract.at(unmatched, received.rank, _fingerprints(received.peer, received.slice))

@@ -25,10 +25,17 @@ def _padded_zeros(words: int) -> Words:
     return np.zeros(words + WORD_BITS, np.uint64)
 
 
+def _by_code(items: Ints, codes: Codes) -> Iterator[tuple[int, Ints]]:
+    ends, ordered = np.zeros(int(codes.max(initial=0)) + 1, np.int64), np.empty_like(items)
+    kernels.sets.sort_by_code(items, codes, ends, ordered)
+    for code in np.diff(ends, prepend=0).nonzero()[0].tolist():
+        yield code, ordered[ends[code - 1] : ends[code]]
+
+
 class NumbaBackend(HostBackend):
     def __init__(self, layout: Layout, world: World) -> None:
         super().__init__(layout, world)
-        self._geometry = kernels.tables.geometry_of(layout, self._leading, self._outer)
+        self._geometry = kernels.tables.geometry_of(layout, self._homes, self._leading, self._outer)
         self._moves: dict[int, kernels.tables.Moves] = {}
         batch_words = min(self._partition.batch_slices, len(self._own)) * layout.slice_words
         # Room that kernels work in, made once because fresh memory is slow to touch.
@@ -51,7 +58,8 @@ class NumbaBackend(HostBackend):
     def _find(self, front: Front, unmoved: bool, within: Plane, unless: Plane | None) -> Front:
         if not len(front.data.slots):
             return self.front(within.side)
-        counts = np.empty(len(self._own), np.int64)
+        slots = self._in_focus.nonzero()[0]
+        counts = np.empty(len(slots), np.int64)
         size = kernels.moving.find_predecessors(
             self._geometry,
             self._moves[within.side],
@@ -61,16 +69,17 @@ class NumbaBackend(HostBackend):
             within.data,
             unless.data if unless else _NO_PLANE,
             self._hit,
+            slots,
             counts,
             self._words,
             self._bits,
         )
-        return Front(within.side, self._result(0, counts, size))
+        return Front(within.side, self._result(slots, counts, size))
 
-    def _result(self, first_slot: int, counts: Ints, size: int) -> Runs:
+    def _result(self, slots: Ints, counts: Ints, size: int) -> Runs:
         rows = counts.nonzero()[0]
         words, bits = self._words[:size].copy(), self._bits[:size].copy()
-        return Runs(first_slot + rows, counts[rows], words, bits)
+        return Runs(slots[rows], counts[rows], words, bits)
 
     def exclude(self, plane: Plane, front: Front) -> None:
         kernels.sets.exclude(plane.data, front.data)
@@ -90,10 +99,17 @@ class NumbaBackend(HostBackend):
     def _pack(self, batch: range, grids: Sequence[Grid]) -> Runs:
         for grid in grids:
             kernels.sets.mark(self._marks, grid)
+        return self._marked(batch)
+
+    def _sparse(self, batch: range, cells: Words) -> Runs:
+        self._marks[: cells.size] = cells.ravel()
+        return self._marked(batch)
+
+    def _marked(self, batch: range) -> Runs:
         counts = np.empty(len(batch), np.int64)
         words = self.layout.slice_words
         size = kernels.sets.collect(self._marks, words, counts, self._words, self._bits)
-        return self._result(batch.start, counts, size) if size else NO_RUNS
+        return self._result(np.arange(batch.start, batch.stop), counts, size) if size else NO_RUNS
 
     def _sift(
         self, plane: Words, parts: Sequence[tuple[Grid, Codes]]
@@ -102,11 +118,23 @@ class NumbaBackend(HostBackend):
         cells, codes, size = np.empty(room, np.int64), np.empty(room, np.uint16), 0
         for part in parts:
             size += kernels.sets.sift(plane.reshape(-1), *part, cells[size:], codes[size:])
-        ends = np.zeros(int(codes[:size].max(initial=0)) + 1, np.int64)
-        ordered = np.empty(size, np.int64)
-        kernels.sets.sort_by_code(cells[:size], codes[:size], ends, ordered)
-        for code in np.diff(ends, prepend=0).nonzero()[0].tolist():
-            yield code, ordered[ends[code - 1] : ends[code]]
+        yield from _by_code(cells[:size], codes[:size])
+
+    def _sift_all(self, plane: Words, slots: range, codes: Codes) -> Iterator[tuple[int, Runs]]:
+        squares, slice_words = self.layout.squares, self.layout.slice_words
+        padded = codes if squares == WORD_BITS else np.append(codes, np.zeros(WORD_BITS, np.uint16))
+        words, bits, values = kernels.sets.split_words(padded, squares, plane.reshape(-1))
+        for code, entries in _by_code(np.arange(len(words)), values):
+            rows, numbers = np.divmod(words[entries], slice_words)
+            counts = np.bincount(rows)
+            rows = counts.nonzero()[0]
+            runs = Runs(slots.start + rows, counts[rows], numbers.astype(np.uint32), bits[entries])
+            yield code, runs
+
+    def _better(self, ours: Codes, others: Codes) -> Codes:
+        best = np.ascontiguousarray(ours)
+        kernels.sets.prefer(best.reshape(-1), others.ravel())
+        return best
 
     def _paint(self, drawn: Words, batch: range, runs: Runs, codes: Codes) -> Codes:
         kernels.sets.paint(drawn, batch.start, runs, codes, self.layout.squares, self._painted)

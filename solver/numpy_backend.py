@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Ints, Words
+from hyperboard.layouts.arrays import Codes, Flags, Ints, Words
 from hyperboard.layouts.layout import WORD_BITS, Layout, bitboards
 from hyperboard.layouts.shifts import Links, Shift
 from hyperboard.layouts.values import DRAW
@@ -35,19 +35,20 @@ class NumpyBackend(HostBackend):
         return self._kept(self._dense(front)[: len(self._own)], within, unless)
 
     def exclude(self, plane: Plane, front: Front) -> None:
-        plane.data &= ~self._dense(front)
+        plane.data &= ~self._dense(front)[: len(plane.data)]
 
     def _kept(self, cells: Words, within: Plane, unless: Plane | None) -> Front:
         cells &= self._free & within.data[: len(self._own)]
+        cells[~self._in_focus] = 0
         if unless is not None:
             cells &= ~self._moves_into(unless.side, unless.data)
-        return Front(within.side, _sparse(cells, 0))
+        return Front(within.side, self._sparse(range(len(cells)), cells))
 
     def _moves_into(self, side: int, target: Words) -> Words:
         """Return the cells from which the other side has a move into `target`."""
         found = self._follow(self._halos[side].links, target)
         for axis, (east, north, slides) in self._shifts[1 - side]:
-            ray = target[: len(self._own)]
+            ray = target[self._homes]
             while (ray := self._shifted_back(ray, axis, east, north) & self._free).any():
                 found |= ray
                 if not slides:
@@ -109,7 +110,7 @@ class NumpyBackend(HostBackend):
         return np.packbits(flags, axis=1, bitorder="little").view("<u8")
 
     def _pack(self, batch: range, grids: Sequence[Grid]) -> Runs:
-        return _sparse(self._marked(len(batch), _listed(grids)), batch.start)
+        return self._sparse(batch, self._marked(len(batch), _listed(grids)))
 
     def _sift(
         self, plane: Words, parts: Sequence[tuple[Grid, Codes]]
@@ -119,6 +120,23 @@ class NumpyBackend(HostBackend):
         plane |= self._marked(len(plane), cells[codes >= DRAW])
         for code in np.unique(codes[codes > DRAW]).tolist():
             yield code, cells[codes == code]
+
+    def _sift_all(self, plane: Words, slots: range, codes: Codes) -> Iterator[tuple[int, Runs]]:
+        def words_of(flags: Flags) -> Words:
+            word, bit = np.nonzero(flags.reshape(-1, self.layout.squares))
+            return self._marked(len(slots), word * WORD_BITS + bit)
+
+        plane[:] = words_of(codes >= DRAW)
+        for code in np.unique(codes[codes > DRAW]).tolist():
+            yield code, self._sparse(slots, words_of(codes == code))
+
+    def _better(self, ours: Codes, others: Codes) -> Codes:
+        return np.where(_appeal(others) > _appeal(ours), others, ours)
+
+    def _sparse(self, batch: range, cells: Words) -> Runs:
+        rows, words = np.nonzero(cells)
+        slots, counts = np.unique(rows, return_counts=True)
+        return Runs(slots + batch.start, counts, words.astype(np.uint32), cells[rows, words])
 
     def _weigh(self, runs: Runs) -> int:
         return int(np.bitwise_count(runs.bits) @ np.repeat(self._weights[runs.slots], runs.counts))
@@ -145,11 +163,11 @@ class NumpyBackend(HostBackend):
         return values
 
 
+def _appeal(codes: Codes) -> Ints:
+    """Rank the values that moves lead to: illegal, then quick wins, draws, and quick losses."""
+    wide = codes.astype(np.int64)
+    return np.select([wide == 0, wide == DRAW, wide % 2 == 1], [0, 1 << 16, wide], (1 << 17) - wide)
+
+
 def _listed(grids: Sequence[Grid]) -> Ints:
     return np.concatenate([np.add.outer(*grid).ravel() for grid in grids])
-
-
-def _sparse(cells: Words, first_slot: int) -> Runs:
-    rows, words = np.nonzero(cells)
-    slots, counts = np.unique(rows, return_counts=True)
-    return Runs(slots + first_slot, counts, words.astype(np.uint32), cells[rows, words])

@@ -1,8 +1,9 @@
 """Y's interface: the few operations on sets of cells that the fixpoint is written in.
 
 Every set belongs to one side to move, and is opaque to its user. A *plane* is dense and can be
-changed. A *front* is sparse and cannot. *Exits* are the won and lost cells that stand for captures,
-kept by value. Each rank holds its own slices of a set, and of some sets the ghost slices too.
+changed. A *front* is sparse and cannot. *Exits* are the won and lost cells that the fixpoint is
+given, kept by value: captures, conversions, and the results of earlier stages. Each rank holds its
+own slices of a set, and of some sets the ghost slices too.
 """
 
 from abc import ABC, abstractmethod
@@ -14,7 +15,7 @@ import numpy as np
 from hyperboard.layouts.arrays import Codes, Ints, Numbers, Words
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.shifts import Shift
-from hyperboard.solver.moves import Capture
+from hyperboard.solver.moves import Exit
 
 Plane = TypeVar("Plane")
 Front = TypeVar("Front")
@@ -66,19 +67,27 @@ class Backend(ABC, Generic[Plane, Front, Exits]):
         """Learn a side's moves. Both sides are loaded before any other call."""
 
     @abstractmethod
-    def placements(self, side: int) -> Plane:
-        """Return the cells in which no two men share a square."""
+    def placements(self, side: int, ghosts: bool = True) -> Plane:
+        """Return the cells in which no two men share a square, with room for ghosts or without."""
 
     @abstractmethod
-    def meetings(self, side: int, captures: Sequence[Capture]) -> Front:
+    def focus(self, stage: range) -> None:
+        """Look for positions, from now on, only where the pawns have advanced this far."""
+
+    @abstractmethod
+    def meetings(self, side: int, captures: Sequence[Exit]) -> Front:
         """Return the cells that stand for these captures."""
 
     @abstractmethod
-    def exits(self, plane: Plane, captures: Sequence[Capture], lookup: Lookup) -> tuple[Exits, int]:
-        """Add to a plane the captures that lead to legal positions. Collective.
+    def exits(self, plane: Plane, moves: Sequence[Exit], lookup: Lookup) -> tuple[Exits, int]:
+        """Add to a plane the cells that stand for these moves, where they are legal. Collective.
 
         Returns those that are won or lost, and the most plies that one of them takes.
         """
+
+    @abstractmethod
+    def carry(self, exits: Exits, code: int, stages: range, within: Plane, without: Plane) -> None:
+        """Add to the exits of a value the placements of some stages in one plane, not the other."""
 
     @abstractmethod
     def predecessors(self, front: Front, within: Plane, unless: Plane | None = None) -> Front:
@@ -104,8 +113,11 @@ class Backend(ABC, Generic[Plane, Front, Exits]):
         """Bring a plane's ghosts up to date. Collective."""
 
     @abstractmethod
-    def count(self, fronts: Sequence[Front]) -> list[int]:
-        """Count each front's positions on all ranks, and their reflections too. Collective."""
+    def count(self, fronts: Sequence[Front]) -> list[int | None]:
+        """Count each front's positions on all ranks, and their reflections too. Collective.
+
+        An empty front gives None. Positions with an en passant square are not counted.
+        """
 
     @abstractmethod
     def front(self, side: int, runs: Runs = NO_RUNS) -> Front:

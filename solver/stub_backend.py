@@ -12,12 +12,12 @@ import numpy as np
 
 from hyperboard.layouts.arrays import Array, Codes, Ints
 from hyperboard.layouts.layout import WORD_BITS
-from hyperboard.layouts.men import SIDE_NAMES, side_of
+from hyperboard.layouts.men import FORWARD, PAWNS, SIDE_NAMES, side_of
 from hyperboard.layouts.partition import Partition
 from hyperboard.layouts.shifts import Shift, paths_of, steps_along
 from hyperboard.runtime import world
 from hyperboard.solver.loads import Traffic, owned_counts, require, traffic_of
-from hyperboard.solver.moves import Capture
+from hyperboard.solver.moves import Conversion, Exit
 from hyperboard.solver.primitives import ENTRY_BYTES, NO_RUNS, Backend, Lookup, Recall, Runs
 
 WORD_BYTES = WORD_BITS // 8
@@ -25,11 +25,12 @@ WORD_BYTES = WORD_BITS // 8
 # The share of a plane's words that a front is taken to touch. The first plies are the most crowded;
 # see docs/dry-run.md for how well this fits.
 WON_DENSITY, LOST_DENSITY = 0.6, 0.3
+LANDING_COPIES = 5
 
 
 @dataclass(eq=False)
 class Buffer:
-    kind: str  # plane, front or exits
+    kind: str  # plane, own plane (with no room for ghosts), front or exits
     side: int
     size_bytes: Array  # [rank]
     density: float = 1.0
@@ -53,7 +54,7 @@ class Accounts:
 
 
 class StubBackend(Backend[Buffer, Buffer, Buffer]):
-    """Stands in for all ranks of a job in which `plies` plies decide something."""
+    """Stands in for all ranks of a job in which `plies` plies of each stage decide something."""
 
     def __init__(
         self, partition: Partition, plies: int, trace: Callable[[str], None] | None = None
@@ -62,6 +63,10 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
         self._plies, self._trace = plies, trace
         self._ply = -1
         self.own_words = owned_counts(partition) * self.layout.slice_words
+        self._focus_words = self.own_words
+        self._room_words, self._solved_words = np.zeros((2, partition.ranks), np.int64)
+        batch_words = partition.batch_slices * self.layout.slice_words
+        self._batch_words = np.minimum(self.own_words, batch_words)
         self.accounts = Accounts(*np.zeros((7, partition.ranks)))
         self._traffic: dict[int, Traffic] = {}  # by the side that moves
         self._shifts: dict[int, Sequence[Shift]] = {}
@@ -74,12 +79,19 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
             sorted(self.layout.inner) == list(range(self.layout.leading, len(self._men))),
             "the layout repeats or omits an axis",
         )
-        # The real kernels write into room for a full front, and then copy the result out.
-        self._hold(self.own_words * ENTRY_BYTES)
 
     @property
     def _men(self) -> str:
         return self.layout.ending.men
+
+    @property
+    def _focus_share(self) -> Array:
+        return self._focus_words / np.maximum(1, self.own_words)
+
+    def _words_in(self, stages: range) -> Ints:
+        slices = np.flatnonzero(self.layout.in_stage(np.arange(self.layout.slices), stages))
+        owners = self._partition.owner(slices)
+        return np.bincount(owners, minlength=self._partition.ranks) * self.layout.slice_words
 
     def _hold(self, size_bytes: Array) -> None:
         self.accounts.live_bytes += size_bytes
@@ -97,7 +109,7 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
         return buffer
 
     def _new_front(self, side: int, density: float, ghosts: bool = False) -> Buffer:
-        words = self.own_words + (self._ghost_words(side) if ghosts else 0)
+        words = self._focus_words + (self._ghost_words(side) * self._focus_share if ghosts else 0)
         front = self._new("front", side, words * density * ENTRY_BYTES, density)
         front.has_ghosts = ghosts
         return front
@@ -113,14 +125,14 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
             require(isinstance(buffer, Buffer), f"{name}: {role} is not a set")
             require(not buffer.freed, f"{name}: {role} is used after it was freed")
             require(buffer in self._live, f"{name}: {role} belongs to another back end")
-            require(buffer.kind == kind, f"{name}: {role} is a {buffer.kind}, not a {kind}")
+            require(buffer.kind.endswith(kind), f"{name}: {role} is a {buffer.kind}, not a {kind}")
         buffers = [buffer for buffer, _ in arguments.values()]
         require(len(set(buffers)) == len(buffers), f"{name}: one set is passed twice")
         if self._trace:
             words_of = (f"{role}={SIDE_NAMES[b.side]}" for role, (b, _) in arguments.items())
             self._trace(" ".join([name, *words_of]))
 
-    def _send(self, side: int, bytes_per_word: float, messages_per_peer: int) -> None:
+    def _send(self, side: int, bytes_per_word: Array | int, messages_per_peer: int) -> None:
         traffic = self._traffic[1 - side]
         require(world.MOST_MESSAGE_BYTES < 2**31, "a message may be too long for a 32-bit count")
         size_bytes = traffic.sent * self.layout.slice_words * bytes_per_word
@@ -137,6 +149,11 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
             require(0 <= axis < len(self._men), f"there is no axis {axis}")
             require(side_of(self._men[axis]) == side, f"axis {axis} belongs to the other side")
             require(east or north, f"a shift along axis {axis} goes nowhere")
+            if self._men[axis] in PAWNS:
+                require(axis < self.layout.leading, f"the pawn of axis {axis} does not lead")
+                require(north * FORWARD[side] in (1, 2), f"the pawn of axis {axis} must advance")
+                require(not east and not slides, f"the pawn of axis {axis} must step straight")
+                continue
             for image in ((-east, north, slides), (north, east, slides)):
                 require((axis, image) in shifts, f"the moves along axis {axis} are not symmetric")
         axes = {axis for axis, man in enumerate(self._men) if side_of(man) == side}
@@ -148,43 +165,76 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
         self._moves[side] = self.own_words * inner_moves + traffic.links * self.layout.slice_words
 
     def _move(self, side: int) -> None:
-        self.accounts.word_moves += self._moves[side]
+        self.accounts.word_moves += self._moves[side] * self._focus_share
         for shift in self._shifts[side] if self._trace else ():
             self._trace(f"    {shift}")  # type: ignore[misc]
 
-    def placements(self, side: int) -> Buffer:
+    def placements(self, side: int, ghosts: bool = True) -> Buffer:
         self._call("placements")
-        return self._new("plane", side, (self.own_words + self._ghost_words(side)) * WORD_BYTES)
+        landings = self.own_words * (PAWNS[1 - side] in self._men)
+        words = self.own_words + (self._ghost_words(side) + landings) * ghosts
+        return self._new("plane" if ghosts else "own plane", side, words * WORD_BYTES)
 
-    def _meet(self, side: int, captures: Sequence[Capture]) -> float:
-        """Check captures, and return the share of the words that their cells touch."""
-        require(len(set(captures)) == len(captures), "a capture is listed twice")
-        for mover, victim in captures:
-            require({mover, victim} <= set(range(len(self._men))), "a capture's axis is missing")
-            require(side_of(self._men[victim]) == side, "the victim's side is not to move")
+    def focus(self, stage: range) -> None:
+        self._call("focus", 0)
+        self._ply, self._focus_words = -1, self._words_in(stage)
+        self._solved_words += self._focus_words
+        # The real kernels write into room for a full front, and then copy the result out.
+        room_words = np.maximum(self._room_words, self._focus_words)
+        self._hold((room_words - self._room_words) * ENTRY_BYTES)
+        self._room_words = room_words
+
+    def _meet(self, side: int, moves: Sequence[Exit]) -> float:
+        """Check exits, and return the share of the words that their cells touch."""
+        require(len(set(moves)) == len(moves), "a capture is listed twice")
+        squares, touched = self.layout.squares, {False: 0.0, True: 0.0}
+        for move in moves:
+            mover, victim, *_ = move
+            by_pawn = isinstance(move, Conversion)
+            require(
+                {mover, victim or 0} <= set(range(len(self._men))), "a capture's axis is missing"
+            )
             require(side_of(self._men[mover]) != side, "a man takes one of his own side")
-        self.accounts.set_up_cells += len(captures) * self.own_words
-        packed = any(self.layout.packed in capture for capture in captures)
-        return 1 if packed else min(1, len(captures) / self.layout.squares)
+            require(by_pawn == (self._men[mover] in PAWNS), "only a pawn converts, and he must")
+            if victim is None:  # all cells of the slices with the pawn on one rank
+                share = 1 / (self.layout.ending.board.ranks - 2)
+                self.accounts.set_up_cells += share * squares * self._focus_words
+                touched[by_pawn] += share / 4
+            else:
+                require(side_of(self._men[victim]) == side, "the victim's side is not to move")
+                self.accounts.set_up_cells += self._focus_words
+                touched[by_pawn] += 1 if self.layout.packed in (mover, victim) else 1 / squares
+        if touched[True]:  # a batch of landings as values, and a few copies while they are found
+            self._hold_briefly(self._batch_words * squares * 2 * LANDING_COPIES)
+        return sum(min(1, share) for share in touched.values())
 
-    def meetings(self, side: int, captures: Sequence[Capture]) -> Buffer:
+    def meetings(self, side: int, captures: Sequence[Exit]) -> Buffer:
         self._call("meetings")
         front = self._new_front(side, self._meet(side, captures))
         self._hold_briefly(front.size_bytes)  # its parts, until they are joined
         return front
 
-    def exits(
-        self, plane: Buffer, captures: Sequence[Capture], lookup: Lookup
-    ) -> tuple[Buffer, int]:
+    def exits(self, plane: Buffer, moves: Sequence[Exit], lookup: Lookup) -> tuple[Buffer, int]:
         self._call("exits", plane=(plane, "plane"))
-        density = self._meet(plane.side, captures) * WON_DENSITY
-        require(all(self._men[v] not in "Kk" for _, v in captures), "a king is taken for good")
+        density = self._meet(plane.side, moves) * WON_DENSITY
+        victims = {self._men[move.victim] for move in moves if move.victim is not None}
+        require(victims.isdisjoint("Kk"), "a king is taken for good")
         plane.has_ghosts = False
         self.accounts.collectives += 1
         # Where captures do not end the count, a word is stored once for each of its values.
         copies = 1 if self.layout.ending.metric.captures_reset else 2
-        size_bytes = self.own_words * density * copies * ENTRY_BYTES
+        size_bytes = self._focus_words * density * copies * ENTRY_BYTES
         return self._new("exits", plane.side, size_bytes, density / copies), 0
+
+    def carry(
+        self, exits: Buffer, code: int, stages: range, within: Buffer, without: Buffer
+    ) -> None:
+        planes = {"within": (within, "plane"), "without": (without, "plane")}
+        self._call("carry", exits=(exits, "exits"), **planes)
+        require(exits.side == within.side == without.side, "carry: the sides to move differ")
+        size_bytes = self._words_in(stages) * WON_DENSITY * ENTRY_BYTES
+        self._hold(size_bytes)
+        exits.size_bytes = exits.size_bytes + size_bytes
 
     def predecessors(self, front: Buffer, within: Buffer, unless: Buffer | None = None) -> Buffer:
         optional = {"unless": (unless, "plane")} if unless else {}
@@ -210,6 +260,7 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
     def exclude(self, plane: Buffer, front: Buffer) -> None:
         self._call("exclude", plane=(plane, "plane"), front=(front, "front"))
         require(plane.side == front.side, "exclude: the sets have different sides to move")
+        require(plane.kind == "plane" or not front.has_ghosts, "the plane has no room for ghosts")
         plane.has_ghosts &= front.has_ghosts
 
     def spread(self, front: Buffer, exits: Buffer | None = None, code: int = 0) -> Buffer:
@@ -223,24 +274,25 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
             if code % 2 == 0:  # the last of them have now joined the frontier
                 self._hold(-exits.size_bytes)
                 exits.size_bytes = exits.size_bytes * 0
-        self._send(front.side, ENTRY_BYTES, 5)
+        self._send(front.side, ENTRY_BYTES * self._focus_share, 5)
         self.accounts.collectives += 2
         spread = self._new_front(front.side, density, ghosts=True)
-        self._hold_briefly(self._ghost_words(front.side) * density * ENTRY_BYTES)
+        self._hold_briefly(spread.size_bytes - self._focus_words * density * ENTRY_BYTES)
         return spread
 
     def refresh(self, plane: Buffer) -> None:
         self._call("refresh", plane=(plane, "plane"))
+        require(plane.kind == "plane", "the plane has no room for ghosts")
         self._send(plane.side, WORD_BYTES, 0)
         self.accounts.messages += self._traffic[1 - plane.side].sent
         plane.has_ghosts = True
 
-    def count(self, fronts: Sequence[Buffer]) -> list[int]:
+    def count(self, fronts: Sequence[Buffer]) -> list[int | None]:
         self._call("count", **{f"front{n}": (front, "front") for n, front in enumerate(fronts)})
         require(not any(front.has_ghosts for front in fronts), "ghosts would be counted")
         self._ply += 1
         self.accounts.collectives += 1
-        return [int(self._ply <= self._plies)] * len(fronts)
+        return [1 if self._ply <= self._plies else None] * len(fronts)
 
     def front(self, side: int, runs: Runs = NO_RUNS) -> Buffer:
         self._call("front", 0)
@@ -256,9 +308,8 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
     def values(self, drawn: Buffer, recall: Recall) -> Iterator[tuple[Ints, Codes]]:
         self._call("values", drawn=(drawn, "plane"))
         self.accounts.written_cells += self.own_words * self.layout.squares
-        batch_words = np.minimum(self.own_words, self._partition.batch_slices * self.layout.slice_words)
         # A batch's values, perhaps transposed, and its part of the journal.
-        self._hold_briefly(batch_words * (4 * self.layout.squares + 8 * ENTRY_BYTES))
+        self._hold_briefly(self._batch_words * (4 * self.layout.squares + 8 * ENTRY_BYTES))
         return iter(())
 
     def free(self, *sets: Buffer) -> None:
@@ -271,6 +322,7 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
     def finish(self) -> None:
         """Check that nothing is left over and everything was written."""
         require(not self._live, f"{len(self._live)} sets were never freed")
+        require((self._solved_words == self.own_words).all(), "the stages overlap or leave a gap")
         require(
             self.accounts.written_cells.sum() == 2 * self.layout.ending.cells,
             "the table is not written exactly once",

@@ -9,7 +9,7 @@ from hyperboard.checksums.folder import Folder
 from hyperboard.commands.output import note
 from hyperboard.jobs.plan import endings_up_to
 from hyperboard.layouts.board import Board
-from hyperboard.layouts.ending import RULES, Ending, Game
+from hyperboard.layouts.ending import DOUBLE_STEP_RANKS, RULES, Ending, Game
 from hyperboard.layouts.errors import InputError
 from hyperboard.layouts.layout import DEFAULT_STYLE, STYLES
 from hyperboard.layouts.material import Material
@@ -66,6 +66,11 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--board", type=_with_message(Board.parse), metavar="FxR", help="files by ranks (8x8)")
     add("--rules", choices=RULES, default=RULES[0], help="the game")
+    add(
+        "--double-step",
+        choices=("yes", "no"),
+        help=f"whether pawns have it (default: from {DOUBLE_STEP_RANKS} ranks on)",
+    )
     add("--piece", type=_with_message(_no_fairy_men), help=argparse.SUPPRESS)
     add_json(parser)
 
@@ -109,11 +114,16 @@ def add_materials(parser: argparse.ArgumentParser, description: str) -> None:
 def add_campaign(parser: argparse.ArgumentParser) -> None:
     add_materials(parser, "such as KQvKR")
     parser.add_argument("--men", type=positive, metavar="N", help="all endings with up to N men")
+    parser.add_argument("--pawnless", action="store_true", help="with --men: only those")
     parser.add_argument("--file", help="a list of endings, or - for standard input")
 
 
-def game_of(options: argparse.Namespace) -> Game:
-    return Game(options.board or Board(), options.rules)
+def double_step_of(options: argparse.Namespace) -> bool | None:
+    return None if options.double_step is None else options.double_step == "yes"
+
+
+def game_of(options: argparse.Namespace, board: Board | None = None) -> Game:
+    return Game(board or options.board or Board(), options.rules, double_step_of(options))
 
 
 def materials_in(text: str) -> list[Material]:
@@ -163,7 +173,9 @@ def campaign_of(options: argparse.Namespace) -> list[Ending]:
     if options.file is not None:
         materials += _materials_in_file(options.file)
     endings = [Ending(game, material, metric) for material in materials]
-    return endings + (endings_up_to(options.men, game, metric) if options.men else [])
+    if options.men:
+        endings += endings_up_to(options.men, game, metric, not options.pawnless)
+    return endings
 
 
 def required_campaign_of(options: argparse.Namespace) -> list[Ending]:

@@ -95,6 +95,12 @@ def nonzero(code: _Code, words: Any, start: Any) -> Any:
 
 
 @_instruction
+def equal(code: _Code, array: Any, start: Any, value: Any) -> Any:
+    """Return the lanes that hold a value."""
+    return code.not_(code.nonzero(code.xor(code.lanes(array, start), code.splat(value))))
+
+
+@_instruction
 def intersect(code: _Code, words: Any, other: Any, start: Any) -> Any:
     """`words &= other`, returning the lanes that are left."""
     both = code.and_(code.lanes(words, start), code.lanes(other, start))

@@ -71,7 +71,8 @@ def _strike(
     spare: Words,
 ) -> int:  # fmt: skip
     """Strike along all axes: first inside the slice, which is in cache."""
-    leading, links, size, here = geometry.leading[slot], moves.links, len(words), unless[slot]
+    leading, here = geometry.leading[slot], unless[geometry.homes[slot]]
+    links, size = moves.links, len(words)
     if len(moves.rotations):
         size = axes.strike_packed(geometry, moves, leading, words, bits, here, spare)
     if len(moves.ways):
@@ -95,11 +96,12 @@ def find_predecessors(
     within: Annotated[Words, 2],
     unless: Annotated[Words, 2],
     hit: Words,
+    slots: Ints,
     counts: Ints,
     out_words: Numbers,
     out_bits: Words,
 ) -> int:
-    """Write the result's entries and each own slot's count of them, and return the total.
+    """Write the result's entries in these slots and each one's count, and return the total.
 
     With `unmoved` the front's own placements are the candidates. `unless` may have no slots. `hit`
     is a zeroed slice. It and the planes have room for a vector after their ends.
@@ -113,8 +115,8 @@ def find_predecessors(
         next_run[run], first_run[slot] = first_run[slot], run
 
     total = 0
-    for slot in range(len(counts)):
-        run, counts[slot] = first_run[slot], 0
+    for index, slot in enumerate(slots):
+        run, counts[index] = first_run[slot if unmoved else geometry.homes[slot]], 0
         touched = run >= 0
         while run >= 0:
             entries = slice(starts[run], starts[run + 1])
@@ -137,6 +139,6 @@ def find_predecessors(
             size = _drain(geometry, slot, hit, within[slot], words, bits)
             if len(unless):
                 size = _strike(geometry, moves, slot, words[:size], bits, unless, spare)
-            counts[slot] = size
+            counts[index] = size
             total += size
     return total

@@ -12,11 +12,14 @@ from hyperboard.solver.kernels.bits import (
     SIXTY_FOUR,
     ZERO,
     blend,
+    equal,
     lowest_bit,
     nonzero,
     popcount,
 )
 from hyperboard.solver.primitives import Grid, Runs
+
+_WORDS_IN_CACHE = 4096  # when each of their cells is a value
 
 
 @kernel
@@ -87,6 +90,42 @@ def sift(plane: Words, grid: Grid, codes: Codes, kept_cells: Ints, kept_codes: C
 
 
 @kernel
+def split_words(codes: Codes, squares: int, legal: Words) -> tuple[Ints, Words, Codes]:
+    """Note the legal cells of each word, and list its won and lost cells once for each value."""
+    on_board = ~ZERO >> (SIXTY_FOUR - np.uint64(squares))
+    words, bits, values = np.empty(0, np.int64), np.empty(0, np.uint64), np.empty(0, np.uint16)
+    for writing in (False, True):  # the first pass counts
+        size = 0
+        for word in range(len(legal)):
+            if not writing:
+                legal[word] = nonzero(codes, word * squares) & on_board
+            left = legal[word] and legal[word] & ~equal(codes, word * squares, np.uint16(DRAW))
+            while left:
+                value = codes[word * squares + np.int64(lowest_bit(left))]
+                cells = left & equal(codes, word * squares, value)
+                if writing:
+                    words[size], bits[size], values[size] = word, cells, value
+                left, size = left & ~cells, size + 1
+        if not writing:
+            words, bits = np.empty(size, np.int64), np.empty(size, np.uint64)
+            values = np.empty(size, np.uint16)
+    return words, bits, values
+
+
+@helper
+def _appeal(code: np.uint16) -> np.uint16:
+    """Rank the values that moves lead to: illegal, then quick wins, draws, and quick losses."""
+    plies = np.uint16(code >> 1)
+    return np.uint16(0x7FFF if code == DRAW else plies if code & 1 else -np.int16(plies))
+
+
+@kernel
+def prefer(best: Codes, others: Codes) -> None:
+    for cell in range(len(best)):
+        best[cell] = others[cell] if _appeal(others[cell]) > _appeal(best[cell]) else best[cell]
+
+
+@kernel
 def sort_by_code(cells: Ints, codes: Codes, ends: Ints, out: Ints) -> None:
     """Sort cells by counting. `ends`, zeroed, gets where each code's cells end."""
     for index in range(len(codes)):
@@ -132,14 +171,16 @@ def paint(
     drawn: Annotated[Words, 2], first_slot: int, runs: Runs, codes: Codes, squares: int, out: Codes
 ) -> None:
     """Write the values of a batch of slices into `out`, which has 64 cells to spare."""
-    slice_words = drawn.shape[1]
+    slice_words, words = drawn.shape[1], drawn.reshape(-1)
     starts = np.cumsum(runs.counts) - runs.counts
-    for row in range(len(drawn)):  # one slice at a time stays in cache
-        cells = out[row * slice_words * squares :]
-        cells[: slice_words * squares] = 0
-        for word in range(slice_words):
-            blend(cells, word * squares, drawn[row, word], np.uint16(DRAW))
+    step = max(1, _WORDS_IN_CACHE // slice_words)
+    for row in range(0, len(drawn), step):
+        first, end = row * slice_words, min(row + step, len(drawn)) * slice_words
+        out[first * squares : end * squares] = 0
+        for word in range(first, end):
+            blend(out, word * squares, words[word], np.uint16(DRAW))
         for run in range(len(starts)):
-            if runs.slots[run] == first_slot + row:
+            if row <= runs.slots[run] - first_slot < row + step:
+                cells = out[(runs.slots[run] - first_slot) * slice_words * squares :]
                 for entry in range(starts[run], starts[run] + runs.counts[run]):
                     blend(cells, runs.words[entry] * squares, runs.bits[entry], codes[run])

@@ -16,6 +16,7 @@ from hyperboard.layouts.shifts import Links, Shift, paths_of, steps_along
 
 
 class Geometry(NamedTuple):
+    homes: Ints  # [own slot] -> the slot that moves inside a slice lead into
     leading: Words  # [own slot] -> the squares of the leading men
     outer: Words  # [word] -> the squares of the outer men
     unpacked: np.uint64  # how many men those are together
@@ -43,7 +44,7 @@ class Moves(NamedTuple):
     slides: Flags  # [step]
 
 
-def geometry_of(layout: Layout, leading: Words, outer: Words) -> Geometry:
+def geometry_of(layout: Layout, homes: Ints, leading: Words, outer: Words) -> Geometry:
     board = layout.ending.board
     strides = np.array([layout.stride_words(axis) for axis in layout.outer], np.int64)
     squares = layout.outer_squares()
@@ -52,6 +53,7 @@ def geometry_of(layout: Layout, leading: Words, outer: Words) -> Geometry:
     bits_of_byte = (np.arange(256) >> np.arange(8)[:, None] & 1).astype(np.uint64)
     undoes = (board.inverse_symmetries[:, None] == board.symmetries).all(axis=2)
     return Geometry(
+        homes,
         leading,
         outer,
         np.uint64(len(layout.ending.men) - 1),
