@@ -41,6 +41,7 @@ def solve(
     *,
     metric: str = "dtc",
     board: str = "8x8",
+    double_step: bool | None = None,
     backend: str = Settings.backend,
     layout: str = Settings.layout,
     confirm: bool = False,
@@ -52,7 +53,7 @@ def solve(
     `tables`. Under a launcher this is collective: every rank calls it and gets the same list, and
     a failure that only some ranks see ends the whole job.
     """
-    game = Game(Board.parse(board))
+    game = Game(Board.parse(board), double_step=double_step)
     texts = [material] if isinstance(material, str) else material
     endings = [Ending(game, Material.parse(text), Metric.parse(metric)) for text in texts]
     settings = Settings(backend, layout, confirm=confirm)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hyperboard.layouts.errors import InputError, quoted
+from hyperboard.layouts.gbr import sides_of_gbr
 from hyperboard.layouts.men import MEN
 
 MOST_MEN = 9
@@ -40,12 +41,13 @@ class Material:
 
     @classmethod
     def parse(cls, text: str) -> "Material":
-        """Read `KQvKR`, `KQKR`, `kqkr`, `KQ-KR`, `K+Q vs K+R` and the like, White first."""
+        """Read `KQvKR`, `KQKR`, `kqkr`, `KQ-KR`, `K+Q vs K+R` and the like, or a GBR code."""
         letters = re.sub(r"[\s+'\"\u2018-\u201d]", "", unicodedata.normalize("NFKC", text)).upper()
         sides = _SEPARATOR.split(letters)
         if len(sides) == 1 and (second_king := letters.find("K", 1)) > 0:
             sides = [letters[:second_king], letters[second_king:]]
         try:
+            sides = list(sides_of_gbr(letters) or sides)
             if len(sides) != 2:
                 raise InputError("write both sides with their kings, such as KQvKR")
             return cls.of(sides[0] + sides[1].lower())

@@ -128,7 +128,7 @@ def game_of(options: argparse.Namespace, board: Board | None = None) -> Game:
 
 def materials_in(text: str) -> list[Material]:
     """Read a list of material, in which one ending may be several words: `KQ vs KR`."""
-    joined = re.sub(r"(?i)\s*(versus|vs?\.?|[-+:/_])\s*", r"\1", plain(text))
+    joined = re.sub(r"(?i)\s*(versus|vs?\.?|[-:/_]|\+(?![0-9]))\s*", r"\1", plain(text))
     words = [word for word in re.split(r"[\s,;]+", joined) if word.strip("\"'")]
     materials = []
     while words:
@@ -154,7 +154,7 @@ def one_material(options: argparse.Namespace) -> Material:
 def _materials_in_file(path: str) -> list[Material]:
     materials: list[Material] = []
     for number, line in lines_of(path):
-        line = re.sub(r"^(?:[0-9]+[.):,;]?|[-*\u2022])\s+|\s*#.*", "", line)
+        line = re.sub(r"^(?:[0-9]{1,3}[.):,;]?|[-*\u2022])\s+|\s*#.*", "", line)
         try:
             materials += materials_in(line)
         except InputError as error:
@@ -185,11 +185,13 @@ def required_campaign_of(options: argparse.Namespace) -> list[Ending]:
 
 
 def selected(options: argparse.Namespace, endings: list[Ending]) -> list[Ending]:
-    """Keep the endings of the board and the metric given, if any is."""
+    """Keep the endings of the game and the metric given, if any is."""
     return [
         ending
         for ending in endings
-        if options.board in (None, ending.board) and options.metric in (None, ending.metric)
+        if options.board in (None, ending.board)
+        and options.metric in (None, ending.metric)
+        and (not ending.pawns or double_step_of(options) in (None, ending.game.double_step))
     ]
 
 
