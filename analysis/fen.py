@@ -3,9 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import takewhile
+from typing import NamedTuple
 
-from hyperboard.analysis.position import Position
+from hyperboard.analysis.position import Move, Position
 from hyperboard.layouts.board import Board
+from hyperboard.layouts.ending import Game
 from hyperboard.layouts.errors import InputError, quoted
 from hyperboard.layouts.material import Material
 from hyperboard.layouts.men import SIDE_NAMES
@@ -13,15 +16,33 @@ from hyperboard.runtime.text import MOST_LINE_CHARACTERS, lines_of, plain
 
 # A placement may stand among other things: a list number, a PGN tag, a spreadsheet's columns.
 _PLACEMENT = r"(?<![A-Za-z0-9/])([A-Za-z0-9]+(?:/[A-Za-z0-9]+){2,})"
-_WITH_SIDE = re.compile(_PLACEMENT + r"/?[\s_,;\"]+([wbWB])(?![^\s_,;\"'`)\]#|])")
-_FIELDS = re.compile(
-    r"[\s_,;\"]+(-|[A-Ha-hKQkq]{1,4})(?![^\s_,;\"'`)\]#|-])(?:[ \t_]+([^\s_,;\"'`)\]#|]+))?"
-)
+_WITH_SIDE = re.compile(_PLACEMENT + r"/?([\s_,;\"]+)([wbWB])(?![^\s_,;\"'`)\]#|-])")
+_END = re.compile(r"[,;\"'`)\]#|]|\t(?!\s*(?:-|[a-p][0-9]|[KQkq]{1,4}\b))")
+_FIELD = re.compile(r"-|[^\s_,;\"'`)\]#|-]+")
+_SQUARE = re.compile(r"([a-pA-P])([1-9][0-9]?)")
+_EPD_COUNTER = re.compile(r"\b(hmvc|fmvn)\s+([0-9]{1,9})\b")
 _TOKEN = re.compile(r"[0-9]+|.")
 _COMMENT = re.compile(r"\s(?:#|//)")
 
-_board = lru_cache(Board)
 _material = lru_cache(4096)(Material.of)
+
+
+class Fen(NamedTuple):
+    position: Position
+    clock: int = 0  # plies since the last capture or pawn move
+    move_number: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.position.fen()} {self.clock} {self.move_number}"
+
+    def after(self, move: Move) -> "Fen":
+        clock = 0 if move.zeroes else self.clock + 1
+        return Fen(move.after, clock, self.move_number + self.position.side)
+
+
+@lru_cache
+def _game(files: int, ranks: int, double_step: bool | None) -> Game:
+    return Game(Board(files, ranks), double_step=double_step)
 
 
 @lru_cache(4096)
@@ -39,8 +60,13 @@ def _row(text: str) -> tuple[str, tuple[int, ...], int]:
     return men, tuple(files), width
 
 
-def parse_fen(text: str) -> Position:
+def parse_fen(text: str, double_step: bool | None = None) -> Position:
     """Return the legal position that a FEN or an EPD line describes. The FEN gives the board."""
+    return read_fen(text, double_step).position
+
+
+def read_fen(text: str, double_step: bool | None = None) -> Fen:
+    """Like `parse_fen`, but keep the counters too."""
     if len(text) > MOST_LINE_CHARACTERS:
         raise InputError(f"a FEN is at most {MOST_LINE_CHARACTERS:,} characters long")
     text = _COMMENT.split(plain(text), maxsplit=1)[0]
@@ -51,8 +77,22 @@ def parse_fen(text: str) -> Position:
         raise InputError("not a FEN, which looks like '8/8/8/4k3/8/8/8/KQ6 w'")
     if _WITH_SIDE.search(text, found.end()):
         raise InputError("there are two FENs: put each on a line of its own")
-    _check_rights(text[found.end() :])
-    rows = [_row(row) for row in reversed(found[1].split("/"))]
+    position = _placed(found[1], int(found[3] in "bB"), double_step)
+    rest = text[found.end() :]
+    in_columns = bool(found[2].strip(" _"))  # so a comma or a tab does not end the FEN
+    fields = _FIELD.findall(rest if in_columns else _END.split(rest, maxsplit=1)[0])
+    passed, numbers = _rights(fields)
+    if passed:
+        position = _with_en_passant(position, passed)
+    if "hmvc" in rest or "fmvn" in rest:
+        named = dict(_EPD_COUNTER.findall(rest))
+        numbers = [int(named.get("hmvc", 0)), int(named.get("fmvn", 1))]
+    clock, move_number, *_ = *numbers, 0, 0
+    return Fen(position, clock, move_number or 1)
+
+
+def _placed(placement: str, side: int, double_step: bool | None) -> Position:
+    rows = [_row(row) for row in reversed(placement.split("/"))]
     files = rows[0][2]
     men, squares = "", []
     for rank, (letters, places, width) in enumerate(rows):
@@ -61,23 +101,43 @@ def parse_fen(text: str) -> Position:
         if letters:
             men += letters
             squares += [rank * files + file for file in places]
-    position = Position(_board(files, len(rows)), men, tuple(squares), int(found[2] in "bB"))
+    game = _game(files, len(rows), double_step)
+    position = Position(game.board, men, tuple(squares), side, -1, bool(game.double_step))
     _material(men)
-    if position.is_attacked(1 - position.side):
-        waiting, moving = (SIDE_NAMES[s].title() for s in (1 - position.side, position.side))
+    if (pawn := position.misplaced_pawn()) is not None:
+        raise InputError(f"illegal position: a pawn stands on {game.board.square_name(pawn)}")
+    if position.is_attacked(1 - side):
+        waiting, moving = (SIDE_NAMES[s].title() for s in (1 - side, side))
         raise InputError(f"illegal position: {waiting} is in check with {moving} to move")
     return position
 
 
-def _check_rights(rest: str) -> None:
-    fields = _FIELDS.match(rest)
-    if not fields:
-        return
-    if fields[1] != "-" and (rest[0] in " _" or re.fullmatch("K?Q?k?q?", fields[1])):
-        raise InputError(f"tables hold no positions with castling rights ({fields[1]}): write -")
-    # No pawn can use an en passant square, so one that is well formed means nothing.
-    if fields[2] and not re.fullmatch(r"-|[a-p]?[0-9]{1,2}|[a-z]{2}[a-z0-9]*", fields[2]):
-        raise InputError(f"{quoted(fields[2])} is not an en passant square")
+def _rights(fields: list[str]) -> tuple[str, list[int]]:
+    """Read the fields after the side to move. Return the en passant square and the counters."""
+    castling, passed, *rest = *fields, "", ""
+    if castling != "-":
+        by_files = re.fullmatch("[A-Ha-h]{1,4}", castling) and not passed.isalpha() and passed
+        if by_files or re.fullmatch("[KQkq]{1,4}", castling):
+            raise InputError(f"tables hold no positions with castling rights ({castling}): write -")
+        if not _SQUARE.fullmatch(castling):
+            return "", []  # a short FEN, and perhaps a remark
+        passed, rest = castling, [passed, *rest]
+    if passed != "-" and not _SQUARE.fullmatch(passed):
+        if not re.fullmatch("[0-9]*|[a-z]{2}[a-z0-9]*|c0", passed):  # a counter or an EPD operation
+            raise InputError(f"{quoted(passed)} is not an en passant square")
+        passed, rest = "-", [passed, *rest]
+    numbers = takewhile(str.isdecimal, rest[:2])
+    return passed.strip("-"), [int(number[:9]) for number in numbers]
+
+
+def _with_en_passant(position: Position, name: str) -> Position:
+    board, file, rank = position.board, ord(name[0].lower()) - ord("a"), int(name[1:]) - 1
+    if file >= board.files or rank >= board.ranks:
+        raise InputError(f"the en passant square {name} is not on the {board} board")
+    position = position.with_en_passant(rank * board.files + file)
+    if position.en_passant >= 0 and not position.double_step:
+        raise InputError(f"en passant on {name} needs the double step: see --double-step")
+    return position
 
 
 def fen_lines(path: str, skipped: Callable[[str], None]) -> Iterator[tuple[int, str]]:

@@ -35,15 +35,14 @@ class Position(NamedTuple):
     @classmethod
     def of(cls, ending: Ending, side: int, squares: Iterable[int]) -> "Position":
         """Return the position with an ending's men on these squares, in the order of its axes."""
-        double_step = getattr(ending.game, "double_step", ending.board.ranks >= 6)
-        return cls(ending.board, ending.men, tuple(squares), side, -1, double_step)
+        return cls(
+            ending.board, ending.men, tuple(squares), side, -1, bool(ending.game.double_step)
+        )
 
     @classmethod
     def in_cell(cls, ending: Ending, side: int, cell: int) -> "Position":
         """Return the position in a cell of the logical tensor."""
         position = cls.of(ending, side, ending.squares_of(cell))
-        if not hasattr(ending.orbits, "passed"):
-            return position
         return position.with_en_passant(int(ending.orbits.passed[cell // ending.orbit_cells]))
 
     @property

@@ -39,16 +39,13 @@ def rays_of(board: Board, letter: str) -> list[list[list[int]]]:
 
 @cache
 def pushes_of(board: Board, letter: str, double_step: bool) -> list[list[int]]:
-    """Return for each square those that a pawn can step to, nearest first.
-
-    A double step starts on the pawn's second rank, and never promotes.
-    """
+    """Return for each square those that a pawn can step to, nearest first."""
     step, last = FORWARD[letter] * board.files, board.ranks - 1
     second = 1 if step > 0 else last - 1
     pushes = []
     for square in range(board.squares):
         rank = square // board.files
-        count = 2 if double_step and rank == second and last > 3 else int(0 < rank < last)
+        count = 2 if double_step and rank == second else int(0 < rank < last)
         pushes.append([square + n * step for n in range(1, count + 1)])
     return pushes
 

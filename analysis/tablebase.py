@@ -8,20 +8,19 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hyperboard.analysis.fen import parse_fen
-from hyperboard.analysis.position import Move, Position
+from hyperboard.analysis.fen import Fen, read_fen
+from hyperboard.analysis.oracle import Oracle
+from hyperboard.analysis.position import Position
 from hyperboard.checksums.census import COUNTS
-from hyperboard.checksums.errors import DamagedTableError
 from hyperboard.checksums.folder import Folder
 from hyperboard.checksums.table import DEFAULT_CACHE_BYTES, Table
 from hyperboard.checksums.verify import check_bytes
 from hyperboard.layouts.board import Board
-from hyperboard.layouts.ending import Game
 from hyperboard.layouts.errors import InputError, quoted
 from hyperboard.layouts.material import Material
 from hyperboard.layouts.men import SIDE_NAMES, SIDES
 from hyperboard.layouts.metrics import Metric
-from hyperboard.layouts.values import DRAW, ILLEGAL, Value, decode, loss_in, plies_of, win_in
+from hyperboard.layouts.values import Value
 from hyperboard.runtime.world import World
 
 
@@ -52,11 +51,11 @@ class Tablebase:
         directory: str | os.PathLike[str] | None = None,
         *,
         metric: str | None = None,
+        double_step: bool | None = None,
         cache_bytes: int = DEFAULT_CACHE_BYTES,
     ) -> None:
-        self._folder = Folder(directory, cache_bytes)
-        self._metric = None if metric is None else Metric.parse(metric)
-        self._tables: dict[tuple[Board, str], Table] = {}
+        self._folder, self._double_step = Folder(directory, cache_bytes), double_step
+        self._oracle = Oracle(self._folder, None if metric is None else Metric.parse(metric))
 
     def __enter__(self) -> Self:
         return self
@@ -68,36 +67,35 @@ class Tablebase:
         self._folder.close()
 
     def _table(self, board: Board, men: str) -> Table:
-        if (table := self._tables.get((board, men))) is None:
-            ending = self._folder.choose(Game(board), Material.of(men), self._metric)
-            table = self._tables[board, men] = self._folder.table(ending)
-        return table
+        return self._oracle.table(board, men, self._double_step)
 
-    def probe(self, position: str | HasFen) -> Value:
-        """Return the value of a FEN or a python-chess board, for the side to move."""
-        parsed = _position(position)
-        table = self._table(parsed.board, parsed.men)
-        return decode(_code(table, parsed), table.ending.metric.name)
+    def _read(self, given: str | HasFen) -> Fen:
+        if isinstance(given, str):
+            return read_fen(given, self._double_step)
+        kind = type(given).__name__
+        if not hasattr(given, "fen"):
+            raise InputError(f"a position is a FEN or a python-chess Board, not {kind}")
+        if getattr(given, "uci_variant", "chess") != "chess":
+            raise InputError(f"the tables are for chess, not for {kind}")
+        return read_fen(given.fen(), self._double_step)
+
+    def probe(self, position: str | HasFen, *, fifty_moves: bool = False) -> Value:
+        """Return the value of a FEN or a python-chess board, for the side to move.
+
+        With `fifty_moves`, the value is read in dtz50 and allows for the half-move clock.
+        """
+        fen = self._read(position)
+        if fifty_moves:
+            return self._oracle.value_by_clock(fen.position, fen.clock)
+        return self._oracle.value(fen.position)
 
     def moves(self, position: str | HasFen) -> list[MoveValue]:
         """Return every legal move with its value for the mover, the best first."""
-        parsed = _position(position)
-        table = self._table(parsed.board, parsed.men)
-        valued = [
-            MoveValue(parsed.san(move), move.uci(), self._value_of(table, move))
-            for move in parsed.moves()
+        parsed = self._read(position).position
+        return [
+            MoveValue(parsed.san(move), move.uci(), value)
+            for move, value in self._oracle.choices(parsed)
         ]
-        return sorted(valued, key=lambda move: (_badness(move.value), move.san))
-
-    def _value_of(self, table: Table, move: Move) -> Value:
-        metric = table.ending.metric
-        if move.captures:
-            table = self._folder.table(table.ending.with_men(move.after.men))
-        code = _code(table, move.after)
-        if (plies := plies_of(code)) is not None:
-            plies = 1 if move.captures and metric.captures_reset else plies + 1
-            code = (loss_in if code % 2 else win_in)(plies) if metric.allows(plies) else DRAW
-        return decode(code, metric.name)
 
     def probe_many(
         self, men: str, squares: ArrayLike, white_to_move: ArrayLike, *, board: str = "8x8"
@@ -106,6 +104,8 @@ class Tablebase:
 
         `men` has FEN letters, such as `KQkr`. `squares` has a row for each position and a column
         for each of those men, with a1 as 0. `white_to_move` is one flag, or one for each row.
+        Nobody may take en passant.
+
         Code 0 is an illegal position, 1 a draw, 2 + 2n a loss and 3 + 2n a win in n plies.
         """
         table = self._table(Board.parse(board), men)
@@ -141,7 +141,7 @@ class Tablebase:
             stored = SIDE_NAMES[side ^ swapped]
             fen = None
             if squares := statistics["longest_win"][stored]:
-                position = Position(ending.board, ending.men, tuple(squares), side ^ swapped)
+                position = Position.of(ending, side ^ swapped, squares)
                 fen = (position.with_colours_swapped() if swapped else position).fen()
             sides[SIDE_NAMES[side]] = copy.deepcopy(statistics[count][stored]) | {
                 "longest_win": fen
@@ -153,29 +153,3 @@ class Tablebase:
         table = self._table(Board.parse(board), Material.parse(material).men)
         check_bytes(World(), table)
         return table.header.digest
-
-
-def _position(given: str | HasFen) -> Position:
-    if isinstance(given, Position):
-        return given
-    if isinstance(given, str):
-        return parse_fen(given)
-    if not hasattr(given, "fen"):
-        raise InputError(f"a position is a FEN or a python-chess Board, not {type(given).__name__}")
-    if getattr(given, "uci_variant", "chess") != "chess":
-        raise InputError(f"the tables are for chess, not for {type(given).__name__}")
-    return parse_fen(given.fen())
-
-
-def _code(table: Table, position: Position) -> int:
-    code = table.value(position.men, position.side, position.squares)
-    if code == ILLEGAL:
-        raise DamagedTableError(
-            f"{table.path} has no value for the legal position {position.fen()}"
-        )
-    return code
-
-
-def _badness(value: Value) -> tuple[int, int]:
-    plies = value.plies or 0
-    return {"win": (0, plies), "draw": (1, 0), "loss": (2, -plies)}[value.result]

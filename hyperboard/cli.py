@@ -17,6 +17,8 @@ from hyperboard.version import VERSION
 COMMANDS = {
     "solve": "solve endings, and the smaller ones that they need",
     "probe": "look up positions",
+    "line": "show best play to mate",
+    "uci": "play from the tables in a chess GUI",
     "stats": "show a table's counts and longest wins",
     "verify": "check tables",
     "manifest": "write the digests of a folder's tables",

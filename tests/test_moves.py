@@ -81,13 +81,13 @@ def test_en_passant_can_be_the_only_move():
 @pytest.mark.parametrize(
     "fen",
     [
-        "k7/8/8/8/Q6Q/8/8/K6Q w - -",
+        "8/2k5/8/8/Q6Q/8/8/K6Q w - -",
         "7k/8/8/1N3N2/8/1N6/8/K7 w - -",
         "4r2k/8/8/8/8/8/2N1N3/4K3 w - -",
     ],
 )
 def test_san_tells_like_men_apart(fen):
-    board = chess.Board(fen.replace("k7/8", "8/2k5"))
+    board = chess.Board(fen)
     assert_same_moves(position_of(board), board)
 
 
@@ -95,7 +95,7 @@ def test_san_tells_like_men_apart(fen):
     ("ranks", "double_step", "expected"),
     [
         (3, False, {"c3=Q+", "c3=R+", "c3=B", "c3=N"}),
-        (4, True, {"c3"}),
+        (4, False, {"c3"}),
         (5, False, {"c3"}),
         (5, True, {"c3", "c4"}),
     ],

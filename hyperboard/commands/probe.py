@@ -3,16 +3,16 @@
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
-from hyperboard.analysis.fen import fen_lines, parse_fen
-from hyperboard.analysis.position import Position
-from hyperboard.analysis.tablebase import Tablebase
-from hyperboard.checksums.errors import MissingTableError
+from hyperboard.analysis.fen import Fen, fen_lines
+from hyperboard.analysis.oracle import FIFTY_MOVES, NotCoveredError, Oracle
+from hyperboard.analysis.position import Move
 from hyperboard.commands import options as shared
-from hyperboard.commands.output import columns, counted, depth, emit, note
+from hyperboard.commands import positions
+from hyperboard.commands.output import columns, counted, emit, note
 from hyperboard.layouts.errors import HyperboardError, InputError, quoted
-from hyperboard.layouts.men import SIDE_NAMES
-from hyperboard.layouts.metrics import METRICS
 from hyperboard.layouts.values import Value
 
 
@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("fens", nargs="*", metavar="FEN")
     parser.add_argument("--file", help="one FEN a line, or - for standard input")
     shared.add_table_options(parser)
+    positions.add_syzygy(parser)
 
 
 def _asked(options: Namespace) -> Iterator[tuple[str, str]]:
@@ -36,46 +37,79 @@ def _asked(options: Namespace) -> Iterator[tuple[str, str]]:
         yield from ((line, f"line {number}") for number, line in fen_lines(options.file, note))
 
 
-def _for_people(tablebase: Tablebase, position: Position, value: Value) -> str:
-    mover, other = (SIDE_NAMES[side].title() for side in (position.side, 1 - position.side))
-    if not any(position.moves()):
-        verdict = f"{mover} is {'stalemated: a draw' if value.plies is None else 'checkmated'}."
-        return f"{position.fen()}\n{verdict}"
-    verdict = f"{mover} to move: a draw ({value.metric})."
-    if value.plies is not None:
-        winner = mover if value.result == "win" else other
-        goal = METRICS[value.metric].goal
-        verdict = f"{mover} to move: {winner} wins, {depth(value)} to {goal} ({value.metric})."
+def _answer(oracle: Oracle, fen: Fen, value: Value) -> dict[str, Any]:
+    answer = {"metric": value.metric, "result": value.result, "plies": value.plies}
+    if (result := oracle.result_by_clock(fen.position, fen.clock)) is None:
+        return answer
+    return answer | {
+        "clock": fen.clock,
+        "fifty_move_result": result,
+        "fifty_move_spoils": result != value.result,
+    }
+
+
+def _fifty_moves(oracle: Oracle, fen: Fen, value: Value) -> str:
+    """Say what the fifty-move rule does to a win, if that is known."""
+    result = oracle.result_by_clock(fen.position, fen.clock)
+    if result is None or not any(fen.position.moves()) or value.result == "draw":
+        return ""
+    if result != "draw":
+        return "The fifty-move rule does not spoil the win."
+    needed, limit = oracle.value_by_clock(fen.position, 0).plies, FIFTY_MOVES.most_plies
+    reason = f"it needs over {limit} plies without a capture or pawn move"
+    if needed is not None:
+        reason = (
+            f"the clock stands at {fen.clock} of {limit} plies, "
+            f"and it takes {needed} more to reach {FIFTY_MOVES.goal}"
+        )
+    return f"The fifty-move rule spoils the win, and makes it a draw: {reason}."
+
+
+def _moves(oracle: Oracle, fen: Fen) -> str:
     try:
-        rows = [
-            [
-                f"  {move.san}",
-                move.value.result,
-                "" if move.value.plies is None else counted(move.value.plies, "ply", "plies"),
-            ]
-            for move in tablebase.moves(position)
+        choices = oracle.choices(fen.position)
+    except NotCoveredError as error:
+        return f"  The moves are not listed: {error}"
+    timed: dict[Move, Value] = {}
+    with suppress(NotCoveredError):
+        timed = dict(oracle.choices_by_clock(fen.position, fen.clock))
+    rows = [
+        [
+            f"  {fen.position.san(move)}",
+            value.result,
+            "" if value.plies is None else counted(value.plies, "ply", "plies"),
+            "a draw by the fifty-move rule" * (timed.get(move, value).result != value.result),
         ]
-    except MissingTableError as error:
-        rows = [[f"  The moves are not listed: {error}"]]
-    return f"{position.fen()}\n{verdict}\n{columns(rows, left=2)}"
+        for move, value in choices
+    ]
+    return columns(rows, left=2)
+
+
+def _for_people(oracle: Oracle, fen: Fen, value: Value) -> str:
+    position = fen.position
+    parts = (
+        position.fen(),
+        positions.diagram(position),
+        positions.verdict(position, value),
+        _fifty_moves(oracle, fen, value),
+        _moves(oracle, fen),
+    )
+    return "\n".join(filter(None, parts)) + "\n"
 
 
 def run(options: Namespace) -> int:
     if not options.fens and options.file is None:
         raise InputError("give a FEN, or --file")
     status = 0
-    with Tablebase(options.dir, metric=options.metric and options.metric.name) as tablebase:
-        for fen, origin in _asked(options):
+    with positions.oracle_of(options) as oracle:
+        for text, origin in _asked(options):
             try:
-                position = parse_fen(fen)
-                if options.board not in (None, position.board):
-                    raise InputError(f"the FEN's board is {position.board}, not {options.board}")
-                value = tablebase.probe(position)
-                answer = {"metric": value.metric, "result": value.result, "plies": value.plies}
-                text = "" if options.json else _for_people(tablebase, position, value)
-                emit(options, {"fen": fen} | answer, text)
+                fen = positions.fen_of(options, text)
+                value = oracle.value(fen.position)
+                words = "" if options.json else _for_people(oracle, fen, value)
+                emit(options, {"fen": text} | _answer(oracle, fen, value), words)
             except HyperboardError as error:
                 status = 2
-                emit(options, {"fen": fen, "error": str(error)}, "")
+                emit(options, {"fen": text, "error": str(error)}, "")
                 note(f"hyperboard: {origin}: {error}")
     return status

@@ -1,0 +1,76 @@
+"""`hyperboard line`."""
+
+import json
+import textwrap
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from hyperboard.analysis.fen import Fen
+from hyperboard.analysis.line import LEGEND, MARKS, Ply, best_line
+from hyperboard.analysis.notation import in_turns, pgn_game, pgn_text
+from hyperboard.commands import listing, positions
+from hyperboard.commands import options as shared
+from hyperboard.layouts.material import Material
+from hyperboard.layouts.values import Value
+
+_WIDTH = 80
+_NAGS = {"!": 1, "[]": 7}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("fen", nargs="+", metavar="FEN")
+    shared.add_table_options(parser)
+    listing.add_format(parser)
+
+
+def _material_after(ply: Ply) -> list[str]:
+    """Name the new ending, after a conversion."""
+    return [str(Material.of(ply.move.after.men))] if ply.move.converts else []
+
+
+def _text(fen: Fen, value: Value, line: list[Ply]) -> str:
+    """Each ending on the way has a paragraph."""
+    lines, words = [fen.position.fen(), positions.verdict(fen.position, value)], []
+    for ply, written in zip(line, in_turns(fen, [p.san + p.mark for p in line]), strict=True):
+        words += [written.replace(" ", "\0"), *(f"({name})" for name in _material_after(ply))]
+        if ply.move.converts or ply is line[-1]:
+            wrapped = textwrap.fill(" ".join(words), _WIDTH, break_on_hyphens=False)
+            lines, words = [*lines, "", wrapped.replace("\0", " ")], []
+    return "\n".join(lines + ["", LEGEND] * bool(line))
+
+
+def _fields(ply: Ply) -> dict[str, Any]:
+    fields = {"fen": str(ply.before), "plies": ply.value.plies, "san": ply.san}
+    marks = {name: getattr(ply, name) for name in MARKS}
+    return fields | {"uci": ply.move.uci(), "converts": ply.move.converts} | marks
+
+
+def _json(fen: Fen, value: Value, line: list[Ply]) -> str:
+    fields = {"fen": str(fen), "metric": value.metric, "result": value.result, "plies": value.plies}
+    return json.dumps(fields | {"moves": [_fields(ply) for ply in line]})
+
+
+def _pgn(fen: Fen, value: Value, line: list[Ply]) -> str:
+    event, moves = f"Best play in {Material.of(fen.position.men)}", [ply.move for ply in line]
+    game = pgn_game(fen, moves, value.result, event, positions.verdict(fen.position, value))
+    for ply, node in zip(line, game.mainline(), strict=True):
+        node.nags = {_NAGS[ply.mark]} if ply.mark in _NAGS else set()
+        node.comments = ["only best"] * (ply.mark == MARKS["only_best"]) + _material_after(ply)
+    return pgn_text(game)
+
+
+def run(options: Namespace) -> int:
+    fen = positions.fen_of(options, " ".join(options.fen))
+    form = listing.format_of(options, fen.position.board)
+    with positions.oracle_of(options) as oracle:
+        value, line = oracle.value(fen.position), list(best_line(oracle, fen))
+    if form == "epd":
+        steps = [(p.before.position, p.value, p.mark, [p.move]) for p in line]
+        entries = (
+            listing.Entry(position, {}, f"{positions.verdict(position, value)} {mark}", moves)
+            for position, value, mark, moves in steps or [(fen.position, value, "", [])]
+        )
+        listing.print_list(options, entries, "")
+    else:
+        print({"text": _text, "json": _json, "pgn": _pgn}[form](fen, value, line))
+    return 0

@@ -1,0 +1,87 @@
+"""What the commands about single positions share: their tables, and describing a position."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from hyperboard.analysis.fen import Fen, read_fen
+from hyperboard.analysis.oracle import NO_DEPTH, Oracle
+from hyperboard.analysis.position import Position
+from hyperboard.analysis.syzygy import Syzygy
+from hyperboard.checksums.folder import Folder
+from hyperboard.commands import options as shared
+from hyperboard.commands.output import depth
+from hyperboard.layouts.board import Board
+from hyperboard.layouts.errors import InputError
+from hyperboard.layouts.men import SIDE_NAMES
+from hyperboard.layouts.metrics import METRICS
+from hyperboard.layouts.values import Value
+
+# Solid figures for both sides, told apart by colour. U+FE0E keeps the pawn from being an emoji.
+_FIGURES = dict(zip("KQRBNP", [*"\u265a\u265b\u265c\u265d\u265e", "\u265f\ufe0e"], strict=True))
+_SQUARE_COLOURS, _MAN_COLOURS = (137, 180), (231, 16)  # dark, light; white, black
+
+
+def add_syzygy(parser: ArgumentParser) -> None:
+    parser.add_argument("--syzygy", metavar="DIR", help="take results that are missing from there")
+
+
+@contextmanager
+def oracle_of(options: Namespace) -> Iterator[Oracle]:
+    with ExitStack() as stack:
+        folder, syzygy = stack.enter_context(Folder(options.dir)), None
+        if getattr(options, "syzygy", None) is not None:
+            syzygy = stack.enter_context(closing(Syzygy(options.syzygy)))
+        yield Oracle(folder, options.metric, syzygy)
+
+
+def fen_of(options: Namespace, text: str) -> Fen:
+    fen = read_fen(text, shared.double_step_of(options))
+    if options.board not in (None, fen.position.board):
+        raise InputError(f"the FEN's board is {fen.position.board}, not {options.board}")
+    return fen
+
+
+def require_standard_game(options: Namespace, command: str) -> None:
+    game = shared.game_of(options)
+    if game.board != Board() or not game.double_step:
+        raise InputError(f"{command} is for the 8x8 board with the double step")
+
+
+def verdict(position: Position, value: Value) -> str:
+    mover, other = (SIDE_NAMES[side].title() for side in (position.side, 1 - position.side))
+    if not any(position.moves()):
+        return f"{mover} is {'stalemated: a draw' if value.result == 'draw' else 'checkmated'}."
+    outcome = {"win": f"{mover} wins", "draw": "a draw", "loss": f"{other} wins"}[value.result]
+    if value.plies is not None:
+        outcome += f", {depth(value)} to {METRICS[value.metric].goal}"
+    source = "from Syzygy, which gives no depth" if value.metric == NO_DEPTH else value.metric
+    return f"{mover} to move: {outcome} ({source})."
+
+
+def diagram(position: Position) -> str:
+    """Draw the board: in colour on a terminal that can show it, and else in letters."""
+    coloured = (
+        sys.stdout.isatty()
+        and "utf" in sys.stdout.encoding.lower()
+        and not os.environ.get("NO_COLOR")
+        and os.environ.get("TERM") != "dumb"
+    )
+    board, letters = position.board, dict(zip(position.squares, position.men, strict=True))
+
+    def drawn(file: int, rank: int) -> str:
+        letter = letters.get(rank * board.files + file, "")
+        if not coloured:
+            return f" {letter or '.'} "
+        back, front = _SQUARE_COLOURS[(file + rank) % 2], _MAN_COLOURS[letter.islower()]
+        figure = _FIGURES.get(letter.upper(), letter or " ")
+        return f"\x1b[48;5;{back};38;5;{front}m {figure} \x1b[0m"
+
+    rows = [
+        f"{rank + 1:3} " + "".join(drawn(file, rank) for file in range(board.files))
+        for rank in reversed(range(board.ranks))
+    ]
+    names = "".join(f" {board.square_name(file)[0]} " for file in range(board.files))
+    return "\n".join(row.rstrip() for row in [*rows, "    " + names])
