@@ -7,7 +7,7 @@ import numpy as np
 
 from hyperboard.layouts.arrays import Codes, Ints
 
-PIECE_CELLS = 1 << 18
+PIECE_CELLS = 1 << 16
 
 
 def in_pieces(look_up: Callable[[Sequence[Ints]], Codes], axes: Sequence[Ints]) -> Codes:

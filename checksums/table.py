@@ -14,6 +14,7 @@ from hyperboard.checksums.errors import DamagedTableError
 from hyperboard.checksums.format import NO_VALUE, Header
 from hyperboard.checksums.pieces import in_pieces
 from hyperboard.layouts.arrays import Array, Codes, Ints, distinct
+from hyperboard.layouts.ending import BLOCK_AXES
 from hyperboard.layouts.errors import HyperboardError, InputError
 from hyperboard.layouts.material import Material
 from hyperboard.layouts.men import SIDE_NAMES
@@ -209,21 +210,24 @@ class Table:
     def _look_up(self, side: int, axes: Sequence[Ints]) -> Codes:
         orbit, symmetry, *squares = axes
         images, size = self.ending.board.symmetries, self.ending.board.squares
-        *upper, last = (images[symmetry, square] for square in squares)
-        # The last axis is added last of all, as the others' broadcast is often far smaller.
-        cells = np.maximum(orbit, 0)
-        for square in upper:
-            cells = cells * size + square
-        codes = self._gather(side, *np.divmod(cells * size, self.chunk_cells), last)
+        # A block never straddles two chunks, so the chunks follow from a smaller broadcast.
+        blocks, places = np.maximum(orbit, 0), np.zeros((), np.int64)
+        for square in squares[:-BLOCK_AXES]:
+            blocks = blocks * size + images[symmetry, square]
+        for square in squares[-BLOCK_AXES:]:
+            places = places * size + images[symmetry, square]
+        chunks, starts = np.divmod(blocks * self.ending.block_cells, self.chunk_cells)
+        codes = self._gather(side, chunks, starts, places)
         return np.where(orbit < 0, np.uint16(ILLEGAL), codes) if (orbit < 0).any() else codes
 
-    def _gather(self, side: int, chunks: Ints, lines: Ints, last: Ints) -> Codes:
+    def _gather(self, side: int, chunks: Ints, starts: Ints, places: Ints) -> Codes:
+        """Return the values at some places of the blocks that start there in these chunks."""
         palette, needed = self._storage.palettes[side], distinct(chunks)
         if 0 < len(needed) * self.chunk_cells <= _STACK_CELLS:
             stack = np.concatenate([self._stored(side, chunk) for chunk in needed.tolist()])
-            starts = np.searchsorted(needed, chunks) * self.chunk_cells
-            return palette.take(stack.take(starts + lines + last))
-        places = lines + last
+            starts = starts + np.searchsorted(needed, chunks) * self.chunk_cells
+            return palette.take(stack.take(starts + places), mode="wrap")
+        places = starts + places
         flat = np.broadcast_to(chunks, places.shape).ravel()
         order = np.argsort(
             flat.astype(np.uint16) if self.chunks <= NO_VALUE else flat, kind="stable"

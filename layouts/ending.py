@@ -94,7 +94,7 @@ class Ending:
 
     @cached_property
     def men(self) -> str:
-        """The men in the order of the logical axes: `KknqQRB` for KQRBvKQN, `PrRKk` for KRPvKR.
+        """The men in the order of the logical axes: `KknqQRB` for KQRBvKQN, `PKkrR` for KRPvKR.
 
         Of the orders measured, Black's men before White's deflates best. His weakest come first
         because a further leading axis needs fewer ghosts when its man has few moves.
@@ -102,7 +102,7 @@ class Ending:
         white, black = self.material.white, self.material.black.lower()
         pieces = black[:0:-1].replace("p", "") + white[1:].replace("P", "")
         pawns = "P" * white.count("P") + "p" * black.count("p")
-        return pawns + pieces + "Kk" if pawns else "Kk" + pieces
+        return pawns + "Kk" + pieces
 
     @property
     def key_count(self) -> int:
