@@ -1,20 +1,20 @@
 """Comparing a table with Syzygy's or Gaviota's, which python-chess reads."""
 
-import importlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hyperboard.analysis.differences import Comparison, Difference, own_cells
 from hyperboard.analysis.position import Position
+from hyperboard.analysis.python_chess import python_chess
 from hyperboard.checksums.table import Table
 from hyperboard.layouts.board import Board
-from hyperboard.layouts.ending import Ending
+from hyperboard.layouts.ending import Ending, Game
 from hyperboard.layouts.errors import InputError
 from hyperboard.layouts.values import ILLEGAL, Result, describe, plies_of, result_of
 from hyperboard.runtime.world import World
 
-DEFAULT_SAMPLE = 60_000  # all of a three-man table; python-chess is slow
+DEFAULT_SAMPLE = 60_000  # all of three men without pawns; python-chess is slow
 
 
 class Opinion(NamedTuple):
@@ -36,9 +36,11 @@ def syzygy_opinion(tables: Any, board: Any, ending: Ending) -> Opinion:
     wdl, metric = tables.probe_wdl(board), ending.metric
     if abs(wdl) == 1 and metric.most_plies:
         return Opinion("draw")
-    # Syzygy's depths obey the fifty-move rule. That changes none of ours unless it spoils a win in
-    # a smaller ending, which takes five men there.
-    if abs(wdl) < 2 or not metric.captures_reset or (len(ending.men) > 5 and not metric.most_plies):
+    # Syzygy's depths obey the fifty-move rule. That changes none of ours unless it spoils a win
+    # after a capture or a pawn move, which takes five men there.
+    same_goal = metric.pawns_reset if ending.pawns else metric.captures_reset
+    same_wins = metric.most_plies or len(ending.men) <= (4 if ending.pawns else 5)
+    if abs(wdl) < 2 or not (same_goal and same_wins):
         return Opinion(_result(wdl))
     if board.is_checkmate():
         return Opinion("loss", (0,))
@@ -68,17 +70,12 @@ def compare_foreign(
     ending, comparison = table.ending, Comparison()
 
     def compare_share() -> None:
-        if ending.board != Board():
-            raise InputError(f"{kind.title()} tables are for 8x8, and {ending.name} is not")
+        if ending.game != Game(Board()):
+            raise InputError(f"{kind.title()} tables are for usual chess, and {ending.name} is not")
         if not directory.is_dir():
             raise InputError(f"{directory} is not a folder")
-        try:
-            chess, reader = map(importlib.import_module, ("chess", f"chess.{kind}"))
-        except ImportError:
-            raise InputError(
-                f"--{kind} needs python-chess: install hyperboard-chess[chess]"
-            ) from None
-        with reader.open_tablebase(str(directory)) as tables:
+        chess = python_chess(f"--{kind}", kind)
+        with getattr(chess, kind).open_tablebase(str(directory)) as tables:
             for side, cells, codes in own_cells(world, table, sample or DEFAULT_SAMPLE, seed):
                 for cell, code in zip(cells.tolist(), codes.tolist(), strict=True):
                     if code != ILLEGAL:
@@ -93,6 +90,8 @@ def compare_foreign(
         except (KeyError, OSError) as error:
             cause = str(error).strip("'")
             raise InputError(f"{directory} does not cover {ending.material}: {cause}") from None
+        except Exception as error:  # python-chess leaves open what a damaged file raises
+            raise InputError(f"cannot read {board.epd()} in {directory}: {error!r}") from None
 
     world.on_all(compare_share)
     return comparison.of_all_ranks(world)

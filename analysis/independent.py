@@ -1,28 +1,34 @@
 """A second solver, for small boards: one position at a time, forward moves, and no symmetry.
 
-It shares no move, index or fixpoint code with the first, and reads no tables. A captured man stands
-on an extra square, so one array holds the ending and all that it leads to.
+It shares no move, index or fixpoint code with the first, and reads no tables. One array, with an
+axis for each man's states, holds the ending and all that it leads to.
 """
 
 import itertools
+import math
 
 import numpy as np
 
 from hyperboard.analysis.compiled import kernels
 from hyperboard.analysis.differences import MOST_KEPT, Comparison, Difference
 from hyperboard.analysis.position import Position
+from hyperboard.analysis.rulebook import Rulebook, State
 from hyperboard.checksums.table import Table
-from hyperboard.layouts.arrays import Codes
+from hyperboard.layouts.arrays import Codes, Ints, starts_of
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.errors import InputError
 from hyperboard.layouts.men import SIDES
 from hyperboard.layouts.values import describe
 
-MOST_CELLS = 300_000_000
+MOST_CELLS = 1_000_000_000
+
+
+def _shape(book: Rulebook) -> list[int]:
+    return [sum(map(len, groups)) for groups in book.groups]
 
 
 def check_size(ending: Ending) -> None:
-    cells = 2 * (ending.board.squares + 1) ** len(ending.men)
+    cells = 2 * math.prod(_shape(Rulebook(ending)))
     if cells > MOST_CELLS:
         raise InputError(
             f"the independent solver holds up to {MOST_CELLS:,} cells, and {ending.material} on "
@@ -30,36 +36,63 @@ def check_size(ending: Ending) -> None:
         )
 
 
-def solve_independently(ending: Ending) -> Codes:
-    """Return every position's value, indexed by each man's square and last the side to move."""
-    check_size(ending)
-    men, gone = ending.men, ending.board.squares
-    values = np.zeros((*[gone + 1] * len(men), 2), np.uint16)
-    strides = np.array(values.strides[:-1]) // values.itemsize
-    rules = kernels.forward.rules_of(ending)
-    choices = [(True,) if letter in "Kk" else (False, True) for letter in men]
-    for present in sorted(itertools.product(*choices), key=sum):
-        numbers = np.array(SIDES, np.uint32)
-        for stride, here in zip(strides[::-1], present[::-1], strict=True):
-            offsets = stride * (np.arange(gone) if here else np.array([gone]))
-            numbers = np.add.outer(offsets.astype(np.uint32), numbers).ravel()
-        kernels.solving.solve_positions(rules, strides, numbers, values.reshape(-1))
-    return values[(slice(gone),) * len(men)]
+class Solution:
+    """Every position's value, worked out when this is made."""
+
+    def __init__(self, ending: Ending) -> None:
+        check_size(ending)
+        self.book = Rulebook(ending)
+        self._values = np.zeros((*_shape(self.book), 2), np.uint16)
+        self._first_states = starts_of(np.array(_shape(self.book)))
+        strides = np.array(self._values.strides[:-1]) // self._values.itemsize
+        values = self._values.reshape(-1)
+        # In this order, captures and pawn moves lead to positions that are solved.
+        for groups in itertools.product(*self.book.groups):
+            if sum(group[0].passed >= 0 for group in groups) > 1:
+                continue
+            numbers = np.array(SIDES, np.uint32)
+            for stride, group in zip(strides[::-1], groups[::-1], strict=True):
+                offsets = (stride * self._places(group)).astype(np.uint32)
+                numbers = np.add.outer(offsets, numbers).ravel()
+            due = np.zeros(len(values), np.uint16)  # only the pages that are used take memory
+            kernels.solving.solve_positions(
+                self.book.rules, strides, self._first_states, numbers, values, due
+            )
+
+    def _places(self, states: list[State]) -> Ints:
+        """Return where states of one man lie on his axis."""
+        first = self._first_states[states[0].man]
+        return np.array([self.book.numbers[state] - first for state in states])
+
+    def values(self, side: int, states: list[list[State]]) -> Codes:
+        """Return the values of all combinations of some states of each man."""
+        return np.asarray(self._values[(*np.ix_(*map(self._places, states)), side)])
 
 
 def crosscheck(table: Table) -> Comparison:
-    """Compare every placement, in all its reflections, with the independent solver's value."""
-    ending, comparison = table.ending, Comparison()
-    expected = solve_independently(ending)
-    others = np.ix_(*[np.arange(ending.board.squares)] * (len(ending.men) - 1))
-    for side, first in itertools.product(SIDES, range(ending.board.squares)):
-        ours = table.values(ending.men, side, [np.full_like(others[0], first), *others])
-        theirs = expected[first, ..., side]
+    """Compare every placement, in all its reflections and after each double step."""
+    men, comparison = table.ending.men, Comparison()
+    solution = Solution(table.ending)
+    unchanged = [state for state in solution.book.states if state.kind == men[state.man].upper()]
+    plain = [[s for s in unchanged if s.man == man and s.passed < 0] for man in range(len(men))]
+
+    def compare(side: int, states: list[list[State]], passed: int) -> None:
+        squares = [np.array([state.square for state in choices]) for choices in states]
+        ours = table.values(men, side, np.ix_(*squares), passed)
+        theirs = solution.values(side, states)
         wrong = np.argwhere(ours != theirs)
         comparison.compared += int(np.count_nonzero(ours | theirs))
         comparison.different += len(wrong)
-        for rest in map(tuple, wrong[: MOST_KEPT - len(comparison.first)].tolist()):
-            position = Position(ending.board, ending.men, (first, *rest), side)
-            values = (describe(int(codes[rest])) for codes in (ours, theirs))
+        for index in map(tuple, wrong[: MOST_KEPT - len(comparison.first)].tolist()):
+            placement = (int(axis[at]) for axis, at in zip(squares, index, strict=True))
+            position = Position.of(table.ending, side, placement).with_en_passant(passed)
+            values = (describe(int(codes[index])) for codes in (ours, theirs))
             comparison.first.append(Difference(position, *values))
+
+    for side, first in itertools.product(SIDES, plain[0]):
+        compare(side, [[first], *plain[1:]], -1)
+    for state in unchanged:
+        if state.passed >= 0:
+            states = [*plain[: state.man], [state], *plain[state.man + 1 :]]
+            compare(int(men[state.man].isupper()), states, state.passed)
     return comparison

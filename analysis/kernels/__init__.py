@@ -1,5 +1,5 @@
 """The compiled loops of the independent checks. Load them with `runtime.kernels.load`."""
 
-from hyperboard.analysis.kernels import forward, proving, solving
+from hyperboard.analysis.kernels import forward, proving, shelf, solving, surveying
 
-__all__ = ["forward", "proving", "solving"]
+__all__ = ["forward", "proving", "shelf", "solving", "surveying"]

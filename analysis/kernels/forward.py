@@ -4,10 +4,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from hyperboard.analysis.rays import rays_of
-from hyperboard.layouts.arrays import Ints, starts_of
-from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.values import DRAW, MOST_PLIES
+from hyperboard.layouts.arrays import Flags, Ints
+from hyperboard.layouts.values import DRAW
 from hyperboard.runtime.kernels import helper, kernel
 
 MOST_MOVES = 512
@@ -19,38 +17,27 @@ _WIN = 1 << 17  # minus its plies; a loss is the negative of that, and a draw is
 
 
 class Rules(NamedTuple):
-    """A position is an array of each man's square. A man who is gone has `squares`."""
+    """A position is an array of each man's state: see `analysis.rulebook`."""
 
     squares: int
     sides: Ints  # [man]
     kings: Ints  # [side] -> man
-    first_ray: Ints  # [man * squares + square]
-    ray_starts: Ints  # [ray] -> where its squares start in `ray_squares`
-    ray_squares: Ints
-    ray_towards: Ints  # [(man * squares + square) * squares + target] -> ray, or -1
+    gone: Ints  # [man] -> his state once he is taken
+    square: Ints  # [state]; `squares` for a man who is gone
+    is_pawn: Flags  # [state]
+    promotion: Ints  # [state] -> 0, or 1 + what the pawn has become, the queen first
+    passed: Ints  # [state] -> the square that a double step has just passed, or -1
+    settled: Ints  # [state] -> the same a move later, when en passant is no longer possible
+    first_ray: Ints  # [state]
+    ray_walks: Flags  # [ray] -> whether it may end on an empty square
+    ray_takes: Flags  # [ray] -> whether it may end in a capture
+    first_step: Ints  # [ray]
+    step_square: Ints  # [step]
+    step_state: Ints  # [step] -> the man's state if he stops there
+    attack: Ints  # [state * squares + target] -> the first step of a ray that takes there, or -1
     captures_reset: bool
+    pawns_reset: bool
     most_plies: int
-
-
-def rules_of(ending: Ending) -> Rules:
-    board, men, metric = ending.board, ending.men, ending.metric
-    fans = [fan for letter in men for fan in rays_of(board, letter)]
-    rays = [ray for fan in fans for ray in fan]
-    towards = np.full((len(fans), board.squares), -1)
-    origins = (origin for origin, fan in enumerate(fans) for _ in fan)
-    for number, (origin, ray) in enumerate(zip(origins, rays, strict=True)):
-        towards[origin, ray] = number
-    return Rules(
-        board.squares,
-        np.array([int(letter.islower()) for letter in men]),
-        np.array([men.index("K"), men.index("k")]),
-        starts_of(np.array([len(fan) for fan in fans])),
-        starts_of(np.array([len(ray) for ray in rays])),
-        np.array([square for ray in rays for square in ray]),
-        towards.ravel(),
-        metric.captures_reset,
-        metric.most_plies or MOST_PLIES,
-    )
 
 
 @helper
@@ -59,55 +46,80 @@ def seat(rules: Rules, position: Ints, occupant: Ints) -> bool:
     for square in range(rules.squares):
         occupant[square] = NOBODY
     for man in range(len(position)):
-        if position[man] < rules.squares:
-            if occupant[position[man]] != NOBODY:
+        square = rules.square[position[man]]
+        if square < rules.squares:
+            if occupant[square] != NOBODY:
                 return False
-            occupant[position[man]] = man
+            occupant[square] = man
     return True
 
 
 @helper
 def in_check(rules: Rules, position: Ints, occupant: Ints, side: int) -> bool:
-    king = position[rules.kings[side]]
+    king = rules.square[position[rules.kings[side]]]
     for man in range(len(position)):
-        if rules.sides[man] != side and position[man] < rules.squares:
-            ray = rules.ray_towards[(man * rules.squares + position[man]) * rules.squares + king]
-            if ray >= 0:
-                step = rules.ray_starts[ray]
-                while occupant[rules.ray_squares[step]] == NOBODY:
-                    step += 1
-                if rules.ray_squares[step] == king:
-                    return True
+        step = rules.attack[position[man] * rules.squares + king]
+        if step >= 0 and rules.sides[man] != side:
+            while occupant[rules.step_square[step]] == NOBODY:
+                step += 1
+            if rules.step_square[step] == king:
+                return True
     return False
 
 
 @helper
 def list_moves(rules: Rules, position: Ints, occupant: Ints, side: int, moves: Ints) -> int:
-    """Write each move's man and target, and count them. Some may leave the king in check."""
-    count = 0
+    """Write each move's man, new state and victim, and count them. Some may leave a check."""
+    count, passer, passed = 0, NOBODY, -1
     for man in range(len(position)):
-        if rules.sides[man] == side and position[man] < rules.squares:
-            fan = man * rules.squares + position[man]
-            for ray in range(rules.first_ray[fan], rules.first_ray[fan + 1]):
-                for step in range(rules.ray_starts[ray], rules.ray_starts[ray + 1]):
-                    target = rules.ray_squares[step]
-                    if occupant[target] == NOBODY or rules.sides[occupant[target]] != side:
-                        moves[count, 0], moves[count, 1] = man, target
-                        count += 1
-                    if occupant[target] != NOBODY:
+        if rules.sides[man] != side and rules.passed[position[man]] >= 0:
+            passer, passed = man, rules.passed[position[man]]
+    for man in range(len(position)):
+        if rules.sides[man] != side:
+            continue
+        for ray in range(rules.first_ray[position[man]], rules.first_ray[position[man] + 1]):
+            for step in range(rules.first_step[ray], rules.first_step[ray + 1]):
+                victim = occupant[rules.step_square[step]]
+                if victim == NOBODY and not rules.ray_walks[ray]:
+                    if rules.step_square[step] != passed:
                         break
+                    victim = passer
+                if victim != NOBODY and (rules.sides[victim] == side or not rules.ray_takes[ray]):
+                    break
+                moves[count, 0], moves[count, 2] = man, victim
+                moves[count, 1] = rules.step_state[step]
+                count += 1
+                if victim != NOBODY:
+                    break
     return count
 
 
 @helper
-def verdict_on_move(rules: Rules, successor: int, captures: bool) -> int:
-    """Judge a move by the code of the position that it leads to."""
+def play(rules: Rules, position: Ints, move: Ints, after: Ints) -> None:
+    for man in range(len(position)):
+        after[man] = rules.gone[man] if man == move[2] else rules.settled[position[man]]
+    after[move[0]] = move[1]
+
+
+@helper
+def ends_count(rules: Rules, before: int, after: int, victim: int) -> bool:
+    """Say whether the metric counts no further than a man's move from one state to another."""
+    if victim != NOBODY:
+        return rules.captures_reset
+    if rules.is_pawn[before]:
+        return rules.pawns_reset if rules.is_pawn[after] else rules.captures_reset
+    return False
+
+
+@helper
+def verdict_on_move(rules: Rules, successor: int, last: bool) -> int:
+    """Judge a move by the code of the position that it leads to. The count may end with it."""
     if successor <= DRAW:
         return 0 if successor == DRAW else NO_MOVE
-    plies = 1 if captures and rules.captures_reset else successor // 2
+    plies = 1 if last else successor >> 1
     if plies > rules.most_plies:
         return 0
-    return plies - _WIN if successor % 2 else _WIN - plies
+    return plies - _WIN if successor & 1 else _WIN - plies
 
 
 @helper
@@ -122,18 +134,15 @@ def code_of(rules: Rules, verdict: int, position: Ints, occupant: Ints, side: in
 
 @kernel
 def legal_moves(rules: Rules, position: Ints, side: int) -> Annotated[Ints, 2]:
-    """Return the man and the target of each legal move."""
-    occupant, moves = np.empty(rules.squares, np.int64), np.empty((MOST_MOVES, 2), np.int64)
+    """Return the man, the new state and the victim of each legal move."""
+    occupant, moves = np.empty(rules.squares, np.int64), np.empty((MOST_MOVES, 3), np.int64)
     seat(rules, position, occupant)
-    legal = 0
+    legal, after = 0, np.empty_like(position)
     for move in range(list_moves(rules, position, occupant, side, moves)):
-        man, target = moves[move]
-        after = np.empty_like(position)
-        for other in range(len(position)):
-            after[other] = rules.squares if position[other] == target else position[other]
-        after[man] = target
+        play(rules, position, moves[move], after)
         seat(rules, after, occupant)
         if not in_check(rules, after, occupant, side):
-            moves[legal, 0], moves[legal, 1] = man, target
+            for column in range(3):
+                moves[legal, column] = moves[move, column]
             legal += 1
     return moves[:legal]

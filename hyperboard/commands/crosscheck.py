@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     world = current_world()
     endings = world.on_root(lambda: shared.required_campaign_of(options))
-    world.on_root(lambda: [check_size(ending) for ending in endings])
+    world.on_root(lambda: list(map(check_size, endings)))
     settings = Settings(options.backend, options.layout)
     failed = False
     with nullcontext(Path(options.dir)) if options.dir else scratch_folder(world) as directory:

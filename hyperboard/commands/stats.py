@@ -1,42 +1,103 @@
 """`hyperboard stats`."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from typing import Any
 
+from hyperboard.analysis.records import Record, rows_of
+from hyperboard.analysis.sweep import Sweep
 from hyperboard.analysis.tablebase import Tablebase
 from hyperboard.checksums.census import COUNTS
+from hyperboard.checksums.folder import Folder
 from hyperboard.commands import options as shared
 from hyperboard.commands.output import columns, emit, summary
+from hyperboard.commands.sweeping import sweep_of
 from hyperboard.layouts.errors import InputError
+from hyperboard.layouts.gbr import gbr_of
 from hyperboard.layouts.men import SIDE_NAMES
+from hyperboard.layouts.values import decode
+from hyperboard.runtime.world import current_world
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    shared.add_materials(parser, "such as KQvKR")
+    shared.add_materials(parser, "such as KQvKR, or its GBR code")
     shared.add_table_options(parser)
-    parser.add_argument(
-        "--count", choices=COUNTS, default=COUNTS[0], help="labelled tells like men apart"
-    )
-    parser.add_argument("--plies", action="store_true", help="also list the positions by depth")
+    add = parser.add_argument
+    add("--count", choices=COUNTS, default=COUNTS[0], help="labelled tells like men apart")
+    add("--plies", action="store_true", help="also list the positions by depth")
+    add("--row", action="store_true", help="also White's longest wins and zugzwangs, as Thompson")
+    add("--bishops", action="store_true", help="such a row for each choice of the bishops' colours")
+
+
+def _by_depth(stats: Mapping[str, Any]) -> str:
+    kinds = {
+        f"{side.title()} {verb}": stats[side][f"{result}_plies"]
+        for side in SIDE_NAMES
+        for verb, result in (("wins", "win"), ("loses", "loss"))
+    }
+    rows = [
+        [plies, *(f"{counts.get(plies, 0):,}" for counts in kinds.values())]
+        for plies in sorted({p for counts in kinds.values() for p in counts}, key=int)
+    ]
+    return columns([["plies", *kinds], *rows], left=0)
+
+
+def _rows(sweep: Sweep, by_bishops: bool) -> list[dict[str, Any]]:
+    def deepest(record: Record) -> dict[str, Any]:
+        value = decode(record.code, sweep.ending.metric.name)
+        fen = record.example and record.example.fen()
+        return {"moves": value.moves, "plies": value.plies, "count": record.count, "fen": fen}
+
+    return [
+        {
+            "gbr": gbr_of(sweep.material.white, sweep.material.black),
+            "bishops": row.bishops or None,
+            "white_to_move": deepest(row.wins[0]),
+            "black_to_move": deepest(row.wins[1]),
+            "zugzwangs": row.zugzwangs.seen,
+            "deepest_zugzwang": deepest(row.zugzwangs),
+        }
+        for row in rows_of(sweep, by_bishops)
+    ]
+
+
+def _rows_for_people(rows: list[dict[str, Any]]) -> str:
+    def cells(deepest: Mapping[str, Any]) -> list[str]:
+        return [str(deepest["moves"]) if deepest["count"] else "-", f"{deepest['count']:,}"]
+
+    lines = [["GBR", "White to move", "positions", "Black to move", "positions", "zugzwangs"]]
+    lines[0] += ["deepest", ""]
+    lines += [
+        [
+            f"{row['gbr']} {row['bishops'] or ''}".strip(),
+            *cells(row["white_to_move"]),
+            *cells(row["black_to_move"]),
+            f"{row['zugzwangs']:,}",
+            cells(row["deepest_zugzwang"])[0],
+            row["deepest_zugzwang"]["fen"] or "",
+        ]
+        for row in rows
+    ]
+    title = "White's longest wins in moves, and the zugzwangs that White wins with Black to move"
+    return f"{title}\n{columns(lines)}"
 
 
 def run(options: Namespace) -> int:
-    materials, board = shared.materials_of(options), str(shared.game_of(options).board)
+    materials, game = shared.materials_of(options), shared.game_of(options)
     if not materials:
         raise InputError("name an ending, such as KQvKR")
-    with Tablebase(options.dir, metric=options.metric and options.metric.name) as tablebase:
+    world, metric = current_world(), options.metric and options.metric.name
+    tablebase = Tablebase(options.dir, metric=metric, double_step=game.double_step)
+    with tablebase, Folder(options.dir) as folder:
         for material in materials:
-            stats = tablebase.stats(str(material), board=board, count=options.count)
-            lines = [summary(stats), f"Digest: {stats['digest']}"]
+            asked = {"board": str(game.board), "count": options.count}
+            stats = world.on_root(lambda: tablebase.stats(str(material), **asked))  # noqa: B023
+            parts = [f"{summary(stats)}\nDigest: {stats['digest']}"]
+            if options.row or options.bishops:
+                stats["rows"] = _rows(sweep_of(options, folder, material), options.bishops)
+                parts.append(_rows_for_people(stats["rows"]))
             if options.plies:
-                kinds = {
-                    f"{side.title()} {verb}": stats[side][f"{result}_plies"]
-                    for side in SIDE_NAMES
-                    for verb, result in (("wins", "win"), ("loses", "loss"))
-                }
-                rows = [
-                    [plies, *(f"{counts.get(plies, 0):,}" for counts in kinds.values())]
-                    for plies in sorted({p for counts in kinds.values() for p in counts}, key=int)
-                ]
-                lines += ["", columns([["plies", *kinds], *rows], left=0)]
-            emit(options, stats, "\n".join(lines))
+                parts.append(_by_depth(stats))
+            if world.rank == 0:
+                emit(options, stats, "\n\n".join(parts))
     return 0

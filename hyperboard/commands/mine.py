@@ -1,0 +1,84 @@
+"""`hyperboard mine`."""
+
+import re
+from argparse import ArgumentParser, Namespace
+from itertools import islice
+from typing import get_args
+
+from hyperboard.analysis.mining import MOST_SEQUENCE, Filters, Find, Mine
+from hyperboard.analysis.patterns import parse_move, parse_place
+from hyperboard.commands import options as shared
+from hyperboard.commands import sweeping
+from hyperboard.commands.listing import Entry, add_discount
+from hyperboard.commands.output import counted, emit
+from hyperboard.layouts.board import Board
+from hyperboard.layouts.errors import InputError, quoted
+from hyperboard.layouts.men import SIDE_NAMES
+from hyperboard.layouts.values import MOST_PLIES, Result
+from hyperboard.runtime.text import plain
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    sweeping.add_arguments(parser)
+    parser.add_argument("--total", action="store_true", help="count the positions, and list none")
+    add = parser.add_argument_group("filters, which must all hold").add_argument
+    add("--side", choices=SIDE_NAMES, help="the side to move")
+    add("--result", choices=get_args(Result), help="for the side to move")
+    add("--plies", metavar="RANGE", help="the depth of a win or a loss: 20, 20-30 or 20-")
+    add(
+        "--on",
+        action="append",
+        default=[],
+        metavar="MAN=SQUARES",
+        help="repeatable: K=a1, R=a1-d4, P=7, or k=corner,edge,light,dark; small letters are Black",
+    )
+    add("--only-move", action="store_true", help="exactly one move keeps the win or the draw")
+    add("--move", help="and it is this one: Ra1-a8, Ra8 or c8=R")
+    add("--underpromotion", action="store_true", help="one keeps the result, and queening does not")
+    add("--sequence", type=shared.positive, metavar="N", help="N unique winning moves in a row")
+    add_discount(parser)
+
+
+def _plies(text: str) -> range:
+    match = re.fullmatch(r"([0-9]{1,5})(-([0-9]{1,5})?)?", "".join(plain(text).split()))
+    if not match or (match[3] and int(match[3]) < int(match[1])):
+        raise InputError(f"{quoted(text)} is not a range of plies: write 20, 20-30 or 20-")
+    return range(int(match[1]), int(match[3] or (MOST_PLIES if match[2] else match[1])) + 1)
+
+
+def _filters(options: Namespace, board: Board) -> Filters:
+    filters = Filters(
+        side=sweeping.side_named(options.side),
+        result=options.result,
+        plies=None if options.plies is None else _plies(options.plies),
+        places=tuple(parse_place(board, text) for text in options.on),
+        only_move=options.only_move,
+        move=None if options.move is None else parse_move(board, options.move),
+        underpromotion=options.underpromotion,
+        sequence=options.sequence or 0,
+        discount=options.ignore_time_losers,
+    )
+    if filters.discount and not filters.unique:
+        raise InputError("--ignore-time-losers needs --only-move, --move or --sequence")
+    if filters.sequence > MOST_SEQUENCE:
+        raise InputError(f"--sequence goes up to {MOST_SEQUENCE} moves")
+    if options.total and (options.limit or options.format):
+        raise InputError("--total lists no positions, so it takes no --limit or --format")
+    return filters
+
+
+def run(options: Namespace) -> int:
+    def entry_of(find: Find) -> Entry:
+        return sweeping.value_entry(find.position, find.value)._replace(moves=mine.line(find))
+
+    with sweeping.opened(options) as (sweep, folder):
+        filters = sweep.world.on_all(lambda: _filters(options, sweep.ending.board))
+        mine = Mine(sweep, folder, filters)
+        if options.total:
+            total = mine.total()
+            if sweep.world.rank == 0:
+                fields = {"material": str(sweep.material), "total": total}
+                emit(options, fields, counted(total, "position"))
+        else:
+            sweeping.show(options, sweep, "position", islice(mine.finds(), options.limit), entry_of)
+    return 0

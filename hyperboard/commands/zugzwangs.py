@@ -1,0 +1,40 @@
+"""`hyperboard zugzwangs`."""
+
+from argparse import ArgumentParser, Namespace
+from itertools import islice
+
+from hyperboard.analysis.zugzwangs import KINDS, Zugzwang, zugzwangs
+from hyperboard.commands import sweeping
+from hyperboard.commands.listing import Entry
+from hyperboard.commands.output import depth
+from hyperboard.layouts.men import SIDE_NAMES
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    sweeping.add_arguments(parser)
+    add = parser.add_argument
+    add("--kind", choices=KINDS, help="one side draws if it moves, or whoever moves loses")
+    add("--winner", choices=SIDE_NAMES, help="only those that this side wins if the other moves")
+
+
+def entry_of(zugzwang: Zugzwang) -> Entry:
+    values, winner = dict(zip(SIDE_NAMES, zugzwang.values, strict=True)), zugzwang.winner
+    fields = {
+        "metric": zugzwang.values[0].metric,
+        "kind": zugzwang.kind,
+        "winner": None if winner is None else SIDE_NAMES[winner],
+        "plies": zugzwang.plies,
+    } | {name: {"result": v.result, "plies": v.plies} for name, v in values.items()}
+    text = "; ".join(
+        f"{name.title()} to move "
+        + ("draws" if value.plies is None else f"loses, {value.metric} {depth(value)}")
+        for name, value in values.items()
+    )
+    return Entry(zugzwang.position, fields, text, result="loss")
+
+
+def run(options: Namespace) -> int:
+    with sweeping.opened(options) as (sweep, _):
+        found = zugzwangs(sweep, options.kind, sweeping.side_named(options.winner))
+        sweeping.show(options, sweep, "mutual zugzwang", islice(found, options.limit), entry_of)
+    return 0

@@ -1,0 +1,148 @@
+"""The independent solver: its moves against python-chess, and its values against the solver's."""
+
+import random
+import shutil
+from pathlib import Path
+
+import chess
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import strategies as st
+
+from hyperboard.analysis.compiled import kernels
+from hyperboard.analysis.independent import Solution
+from hyperboard.analysis.rulebook import Rulebook, State
+from hyperboard.layouts.ending import Ending
+from hyperboard.layouts.metrics import METRICS
+from hyperboard.layouts.values import win_in
+from tests.helpers.forging import forge
+from tests.helpers.running import call, refused, run
+
+
+def states_of(book, men, board):
+    left, states = list(board.piece_map().items()), []
+    for man, letter in enumerate(men):
+        square, _ = left.pop([piece.symbol() for _, piece in left].index(letter))
+        state = State(man, letter.upper(), square)
+        passing = state._replace(passed=board.ep_square)
+        states.append(passing if passing in book.numbers else state)
+    return states
+
+
+def assert_same_moves(book, men, board):
+    states, ours = states_of(book, men, board), []
+    position = np.array([book.numbers[state] for state in states])
+    for man, number, victim in kernels.forward.legal_moves(book.rules, position, not board.turn):
+        before, after = states[man], book.states[number]
+        promotion = after.kind.lower() if after.kind != before.kind else ""
+        uci = chess.square_name(before.square) + chess.square_name(after.square) + promotion
+        ours.append((uci, states[victim].square if victim >= 0 else None))
+
+    def victim_of(move):
+        if board.is_en_passant(move):
+            return move.to_square ^ 8
+        return move.to_square if board.is_capture(move) else None
+
+    assert sorted(ours) == sorted((m.uci(), victim_of(m)) for m in board.legal_moves), board.fen()
+    return {uci for uci, _ in ours}
+
+
+@pytest.mark.parametrize("material", ["KQRBNvKQRN", "KQBPPvKRPP"])
+def test_moves_are_those_of_python_chess(material):
+    ending, chance = Ending.from_name(f"{material}.dtc"), random.Random(1)
+    book, tried, en_passant, promotions = Rulebook(ending), 0, 0, 0
+    while tried < 600:
+        board = chess.Board(None)
+        for letter in ending.men:
+            # Pawns keep to three files, so that they often meet.
+            squares = [s for s in range(8, 56) if s % 8 < 3] if letter in "Pp" else range(64)
+            square = chance.choice([s for s in squares if not board.piece_at(s)])
+            board.set_piece_at(square, chess.Piece.from_symbol(letter))
+        board.turn = chance.random() < 0.5
+        if board.was_into_check():
+            continue
+        promotions += any(len(uci) == 5 for uci in assert_same_moves(book, ending.men, board))
+        for move in list(board.generate_legal_moves(board.pawns)):
+            if abs(move.to_square - move.from_square) == 16:
+                board.push(move)
+                assert_same_moves(book, ending.men, board)
+                en_passant += board.has_legal_en_passant()
+                board.pop()
+        tried += 1
+    assert not ending.pawns or min(en_passant, promotions) > 15
+
+
+@pytest.mark.parametrize(
+    ("material", "fen", "captures", "others"),
+    [
+        ("KPPvKP", "4k3/8/8/2PpP3/8/8/8/4K3 w - d6", {"c5d6", "e5d6"}, True),
+        ("KRPPvKRP", "4r1k1/8/8/2PpP3/8/8/8/R3K3 w - d6", {"c5d6"}, True),  # one is pinned
+        ("KRPvKP", "8/8/8/8/k2Pp2R/8/8/4K3 b - d3", set(), True),  # both pawns leave the rank
+        ("KBPPvKP", "k7/P7/1K6/8/3Pp3/4B3/8/8 b - d3", {"e4d3"}, False),  # the only move
+    ],
+)
+def test_en_passant(material, fen, captures, others):
+    ending, board = Ending.from_name(f"{material}.dtc"), chess.Board(fen)
+    moves = assert_same_moves(Rulebook(ending), ending.men, board)
+    assert {uci for uci in moves if uci.endswith(fen[-2:])} == captures
+    assert bool(moves - captures) == others
+
+
+def test_the_rook_mates_in_sixteen():
+    ending = Ending.from_name("KRvK.dtm")
+    solution = Solution(ending)
+    assert solution.values(0, [groups[-1] for groups in solution.book.groups]).max() == win_in(31)
+
+
+@settings(
+    max_examples=15,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(
+    files=st.integers(3, 5),
+    ranks=st.integers(3, 6),
+    men=st.lists(st.sampled_from("PpPpQRBNqrbn"), min_size=2, max_size=2),
+    metric=st.sampled_from(list(METRICS)),
+    double_step=st.booleans(),
+)
+def test_the_solvers_agree_on_random_endings(files, ranks, men, metric, double_step):
+    assume(files * ranks <= 18)
+    white, black = ("".join(filter(colour, men)).upper() for colour in (str.isupper, str.islower))
+    game = ["--board", f"{files}x{ranks}", "--metric", metric]
+    game += ["--double-step", "yes" if double_step and ranks >= 5 else "no"]
+    (row,) = call("crosscheck", f"K{white}vK{black}", *game, "--dir", "tables", "--json").rows
+    assert row["ok"]
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_solvers_agree_with_en_passant(tables, metric):
+    folder = tables("KPvKP", board="3x6", metric=metric)
+    game = ["--board", "3x6", "--metric", metric, "--dir", folder, "--json"]
+    assert call("crosscheck", "KPvKP", *game).rows[0]["ok"]
+    assert call("verify", "KPvKP", "--deep", *game).rows[0]["ok"]
+
+
+def test_ranks_share_the_endings():
+    rows = run("crosscheck", "KQvK", "KRvK", "KPvK", "--board", "4x4", "--json", ranks=2).rows
+    assert [(row["material"], row["ok"]) for row in rows] == [
+        (material, True) for material in ("KQvK", "KRvK", "KPvK")
+    ]
+
+
+def test_a_wrong_value_of_an_en_passant_position_is_named(tables):
+    folder = shutil.copytree(tables("KPvKP", board="3x6", metric="dtm"), Path("copy"))
+    fen = forge(folder / "KPvKP.3x6.dtm.h5", "k2/3/Pp1/3/3/2K b - a3", win_in(1))
+    game = ["--board", "3x6", "--metric", "dtm", "--dir", folder, "--json"]
+    (row,) = call("crosscheck", "KPvKP", *game, status=1).rows
+    assert fen in [difference["fen"] for difference in row["checks"][0]["differences"]]
+    assert row["checks"][0]["detail"].startswith("2 of ")  # it and its mirror image
+    (row,) = call("verify", "KPvKP", "--deep", *game, status=1).rows
+    assert row["checks"][-1]["differences"][0]["fen"] == fen
+
+
+def test_too_large_an_ending_is_refused_before_it_is_solved():
+    assert "choose a smaller --board" in refused("crosscheck", "KRBvKR")
