@@ -34,7 +34,7 @@ class Digest:
     def add(self, side: int, first_cell: int, values: Codes) -> None:
         """Add consecutive whole blocks of the logical tensor."""
         cells = self._ending.block_cells
-        blocks = np.ascontiguousarray(values, "<u2").reshape(-1, cells)
+        blocks: Any = np.ascontiguousarray(values, "<u2").reshape(-1, cells)
         first = 2 * (first_cell // cells) + side
         self._sum += sum(map(xxh3_128_intdigest, blocks, range(first, first + 2 * len(blocks), 2)))
         self._blocks += len(blocks)

@@ -56,7 +56,8 @@ class Storage:
         dtype = self.dtype(side)
         data = zlib_ng.decompressobj().decompress(deflated, self.chunk_cells * dtype.itemsize + 1)
         planes = np.frombuffer(data, np.uint8).reshape(dtype.itemsize, self.chunk_cells)
-        return planes[0] if len(planes) == 1 else planes[1].astype(dtype) << 8 | planes[0]
+        stored: Array = planes[0] if len(planes) == 1 else planes[1].astype(dtype) << 8 | planes[0]
+        return stored
 
 
 def chunk_cells_for(layout: Layout) -> int:

@@ -191,9 +191,8 @@ class TableWriter:
         if self._shards:
             slices, offsets = np.divmod(places, self._per_slice)
             places = np.searchsorted(self._own, slices) * self._per_slice + offsets
-        self._store(
-            lambda: self._file and self._file.put(zip(places.tolist(), chunks, strict=True))
-        )
+        placed = zip(places.tolist(), chunks, strict=True)
+        self._store(lambda: self._file.put(placed) if self._file else None)
 
     def shard_list(self) -> list[dict[str, Any]]:
         """Return the header's entry for the shards. Not collective."""

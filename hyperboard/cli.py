@@ -34,9 +34,16 @@ COMMANDS = {
 }
 
 
+class _Answered(Exception):
+    """`--help` or `--version` was printed. Any other early exit is a failure."""
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        raise _Answered
 
 
 def _run(words: Sequence[str]) -> int:
@@ -87,8 +94,8 @@ def main(words: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # ranks have a core each, and need no BLAS
     try:
         return _run(sys.argv[1:] if words is None else words)
-    except SystemExit as ending:  # --help and --version
-        return int(ending.code or 0)
+    except _Answered:
+        return 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

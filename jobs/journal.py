@@ -61,7 +61,7 @@ class Journal:
         for side, code, _, runs in ply.decided:
             if not len(runs.slots):
                 continue
-            columns = [column.data for column in runs._replace(slots=self._own[runs.slots])]
+            columns = [one.data for one in runs._replace(slots=self._own[runs.slots]).columns]
             checksums = [crc32(column) for column in columns]
             head = _HEAD.pack(step, side, code, len(runs.slots), len(runs.words), *checksums)
             with storing(self._path):
@@ -136,7 +136,8 @@ def sound_records(path: Path) -> Iterator[Record]:
                     return
                 step, side, code, run_count, entries, *checksums = _HEAD.unpack_from(head)
                 lengths = (run_count, run_count, entries, entries)
-                columns = [np.empty(n, c.dtype) for n, c in zip(lengths, NO_RUNS, strict=True)]
+                kinds = (column.dtype for column in NO_RUNS.columns)
+                columns = list(map(np.empty, lengths, kinds))
                 for column, checksum in zip(columns, checksums, strict=True):
                     if not _fill(file, column) or crc32(column.data) != checksum:
                         return

@@ -47,14 +47,14 @@ class Exchange:
             if check != ~(runs ^ entries):  # a wrong size could leave us waiting for ever
                 raise FaultError("a message between ranks is damaged")
             ends.append((ends[-1][0] + runs,) * 2 + (ends[-1][2] + entries,) * 2)
-        whole = [np.empty(end, column.dtype) for end, column in zip(ends[-1], own, strict=True)]
+        whole = [np.empty(end, one.dtype) for end, one in zip(ends[-1], own.columns, strict=True)]
         receives: list[Message] = []
         for index, column in enumerate(whole):
             column[: ends[0][index]] = own[index]
             spans = zip(self._halo.receives, ends, ends[1:], strict=False)
             receives += [(peer, column[start[index] : end[index]]) for peer, start, end in spans]
         self._world.exchange(
-            [(peer, column) for peer, part in parts.items() for column in part], receives
+            [(peer, column) for peer, part in parts.items() for column in part.columns], receives
         )
         for (_, places), ghosts in zip(receives, self._halo.receives.values(), strict=False):
             places += ghosts.start

@@ -159,4 +159,5 @@ class Fixpoint(Generic[Plane, Front, Exits]):
         if not self._ending.metric.captures_reset:
             return codes
         # Of a win or a loss only the result is kept, which is the code's lowest bit.
-        return np.minimum(codes, codes & 1 | np.uint16(loss_in(0)))
+        results: Codes = np.minimum(codes, codes & 1 | np.uint16(loss_in(0)))
+        return results

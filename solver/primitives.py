@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Ints, Numbers, Words
+from hyperboard.layouts.arrays import Array, Codes, Ints, Numbers, Words
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.shifts import Shift
 from hyperboard.solver.moves import Exit
@@ -30,6 +30,10 @@ class Runs(NamedTuple):
     words: Numbers  # [entry] -> number of the word in its slice
     bits: Words  # [entry]
 
+    @property
+    def columns(self) -> tuple[Array, ...]:
+        return self.slots, self.counts, self.words, self.bits
+
 
 class Grid(NamedTuple):
     """Cells in a stack of slices, by the numbers of their bits: each start plus each offset."""
@@ -38,7 +42,7 @@ class Grid(NamedTuple):
     offsets: Ints
 
 
-NO_RUNS = Runs(*(np.zeros(0, kind) for kind in (np.int64, np.int64, np.uint32, np.uint64)))
+NO_RUNS = Runs._make(np.zeros(0, kind) for kind in ("i8", "i8", "u4", "u8"))
 ENTRY_BYTES = NO_RUNS.words.itemsize + NO_RUNS.bits.itemsize
 
 

@@ -118,7 +118,9 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
         require(1 - side in self._traffic, "a side is not loaded")
         return self._traffic[1 - side].ghosts * self.layout.slice_words
 
-    def _call(self, name: str, words: int | None = None, **arguments: tuple[Buffer, str]) -> None:
+    def _call(
+        self, name: str, words: int | None = None, /, **arguments: tuple[Buffer, str]
+    ) -> None:
         """Count a call, and check that its sets are alive, of the right kinds, and different."""
         self.accounts.calls[name, self._fullest_words if words is None else words] += 1
         for role, (buffer, kind) in arguments.items():

@@ -128,7 +128,8 @@ def game_of(options: argparse.Namespace, board: Board | None = None) -> Game:
 
 def materials_in(text: str) -> list[Material]:
     """Read a list of material, in which one ending may be several words: `KQ vs KR`."""
-    joined = re.sub(r"(?i)\s*(versus|vs?\.?|[-:/_]|\+(?![0-9]))\s*", r"\1", plain(text))
+    spaced = " ".join(plain(text).split())
+    joined = re.sub(r"(?i)\s*(versus|vs?\.?|[-:/_]|\+(?![0-9]))\s*", r"\1", spaced)
     words = [word for word in re.split(r"[\s,;]+", joined) if word.strip("\"'")]
     materials = []
     while words:
@@ -154,7 +155,7 @@ def one_material(options: argparse.Namespace) -> Material:
 def _materials_in_file(path: str) -> list[Material]:
     materials: list[Material] = []
     for number, line in lines_of(path):
-        line = re.sub(r"^(?:[0-9]{1,3}[.):,;]?|[-*\u2022])\s+|\s*#.*", "", line)
+        line = re.sub(r"^(?:[0-9]{1,3}[.):,;]?|[-*\u2022])\s+|#.*", "", line)
         try:
             materials += materials_in(line)
         except InputError as error:

@@ -1,0 +1,73 @@
+"""Solving with pawns. The independent solver's tests compare every position on small boards."""
+
+import pytest
+
+from tests.helpers.running import call, refused, run
+
+
+def values(folder, *fens):
+    rows = call("probe", *fens, "--dir", folder, "--json").rows
+    return [(row["result"], row["plies"]) for row in rows]
+
+
+@pytest.mark.parametrize("metric", ["dtm", "dtc", "dtz", "dtz50"])
+def test_kpvk_has_the_results_of_syzygy(metric, tables):
+    """The counts are from Ronald de Man's statistics, published at syzygy-tables.info."""
+    (stats,) = call("stats", "KPvK", "--dir", tables("KPvK", metric=metric), "--json").rows
+    counts = [stats[side][key] for side in ("white", "black") for key in ("win", "draw", "loss")]
+    assert counts == [62480, 19184, 0, 0, 35210, 48802]
+
+
+def test_each_metric_counts_to_its_own_goal(tables):
+    fen = "8/8/8/8/8/8/P7/K6k w"  # the pawn runs, and queens on his fifth move
+    found = [values(tables("KPvK", metric=metric), fen)[0] for metric in ("dtz", "dtc", "dtm")]
+    assert found[:2] == [("win", 1), ("win", 9)] and found[2][1] > 9
+
+
+def test_only_a_rook_wins_where_a_queen_stalemates(tables):
+    folder = tables("KPvK")
+    after = [f"2{piece}5/k7/8/K7/8/8/8/8 b" for piece in "QR"]
+    assert [result for result, _ in values(folder, *after)] == ["draw", "loss"]
+    assert values(folder, "8/k1P5/8/K7/8/8/8/8 w", "8/8/8/8/k7/8/K1p5/8 b") == [("win", 1)] * 2
+
+
+def test_the_double_step_is_an_option_and_its_tables_share_a_folder():
+    fen = "8/8/8/8/8/8/P5k1/K7 w"  # the king catches a pawn that cannot leap
+    found = []
+    for option in ("yes", "no"):
+        rows = call("solve", "KPvK", "--double-step", option, "--json").rows
+        found += [
+            row["result"] for row in call("probe", fen, "--double-step", option, "--json").rows
+        ]
+    assert found == ["win", "draw"]
+    assert [row["path"] for row in rows if not row["reused"]] == ["tables/KPvK.single.dtc.h5"]
+
+
+@pytest.mark.parametrize(
+    "material, board, metric, ranks",
+    [("KPvKP", "3x6", "dtz", 3), ("KPvKP", "3x6", "dtm", 2), ("KRPvK", "3x4", "dtz50", 7)],
+)
+def test_one_digest_for_all_ranks_layouts_and_back_ends(material, board, metric, ranks):
+    solve = ["solve", material, "--board", board, "--metric", metric, "--json"]
+    digests = call(*solve).digests
+    assert (
+        call(*solve, "--dir", "a", "--layout", "reversed", "--backend", "numpy").digests == digests
+    )
+    assert run(*solve, "--dir", "b", "--layout", "rotated", ranks=ranks).digests == digests
+
+
+def test_a_campaign_has_the_145_endings_and_the_bare_kings():
+    assert len(call("status", "--men", 5, "--json").rows) == 146
+    assert len(call("status", "--men", 5, "--pawnless", "--json").rows) == 85
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        (["KPvK", "--board", "4x4", "--double-step", "yes"], "needs 5 ranks"),
+        (["KPPvKPP", "--board", "3x3"], "does not fit"),
+        (["KPPPvKPP"], "the limit on 8x8 is 4"),
+    ],
+)
+def test_impossible_games_are_refused(words, cause):
+    assert cause in refused("solve", *words)
