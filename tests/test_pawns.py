@@ -1,5 +1,8 @@
 """Solving with pawns. The independent solver's tests compare every position on small boards."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from tests.helpers.running import call, refused, run
@@ -45,15 +48,19 @@ def test_the_double_step_is_an_option_and_its_tables_share_a_folder():
 
 @pytest.mark.parametrize(
     "material, board, metric, ranks",
-    [("KPvKP", "3x6", "dtz", 3), ("KPvKP", "3x6", "dtm", 2), ("KRPvK", "3x4", "dtz50", 7)],
+    [("KPvKP", "3x6", "dtz50", 3), ("KPvKP", "3x6", "dtc", 2), ("KRPvK", "3x4", "dtz50", 7)],
 )
-def test_one_digest_for_all_ranks_layouts_and_back_ends(material, board, metric, ranks):
+def test_one_digest_for_all_ranks_layouts_and_back_ends(material, board, metric, ranks, tables):
+    shutil.copytree(tables(material, board=board, metric=metric), "tables")
     solve = ["solve", material, "--board", board, "--metric", metric, "--json"]
-    digests = call(*solve).digests
-    assert (
-        call(*solve, "--dir", "a", "--layout", "reversed", "--backend", "numpy").digests == digests
-    )
-    assert run(*solve, "--dir", "b", "--layout", "rotated", ranks=ranks).digests == digests
+    first = call(*solve).rows[-1]
+    for again in (
+        lambda: call(*solve, "--layout", "reversed", "--backend", "numpy"),
+        lambda: run(*solve, "--layout", "rotated", ranks=ranks),
+    ):
+        Path(first["path"]).unlink()
+        row = again().rows[-1]
+        assert (row["digest"], row["reused"]) == (first["digest"], False)
 
 
 def test_a_campaign_has_the_145_endings_and_the_bare_kings():
