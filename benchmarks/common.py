@@ -20,7 +20,9 @@ ENDINGS = ("KRBvKR", "KBNvKN", "KBBvKN", "KQRvKQ")
 def parser_for(description: str | None) -> ArgumentParser:
     parser = ArgumentParser(description=description)
     parser.add_argument("endings", nargs="*", default=ENDINGS)
-    parser.add_argument("--dir", type=Path, required=True, help="scratch folder: tables are replaced")
+    parser.add_argument(
+        "--dir", type=Path, required=True, help="scratch folder: tables are replaced"
+    )
     parser.add_argument("--launcher", default="mpiexec -n", help="the rank count is added")
     return parser
 

@@ -19,7 +19,9 @@ def main() -> None:
             (stats,) = runner.run("stats", ending, "--metric", metric)
             depths = (stats[s][k] for s in ("white", "black") for k in ("win_plies", "loss_plies"))
             plies = max(int(depth) for counts in depths for depth in counts)
-            (plan,) = runner.run("dry-run", ending, "--ranks", ranks, "--plies", plies, "--metric", metric)
+            (plan,) = runner.run(
+                "dry-run", ending, "--ranks", ranks, "--plies", plies, "--metric", metric
+            )
             measured, predicted = real["peak_bytes_per_rank"], plan["peak_bytes_per_rank"]
             rows.append(
                 [

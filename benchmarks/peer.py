@@ -1,0 +1,122 @@
+"""Time Hyperboard and Syzygy's generator in turn, each with two ranks or threads."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.common import Runner, parser_for, print_table
+from hyperboard.jobs.plan import with_smaller
+from hyperboard.layouts.ending import Ending
+
+
+class Peer:
+    """`rtbgen`, with `rtbgenp` beside it for endings with pawns."""
+
+    def __init__(self, program: Path, directory: Path) -> None:
+        self._program, self._directory = program.resolve(), directory
+        directory.mkdir(parents=True, exist_ok=True)
+
+    def _files(self, ending: Ending) -> list[Path]:
+        return [self._directory / f"{ending.material}.{kind}" for kind in ("rtbw", "rtbz")]
+
+    def seconds(self, ending: Ending, *options: str) -> float:
+        program = f"{self._program}{'p' if ending.pawns else ''}"
+        started = time.perf_counter()
+        done = subprocess.run(
+            [program, "-t", "2", *options, str(ending.material)],
+            cwd=self._directory,
+            env=os.environ | {"RTBPATH": "."},
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            sys.exit(done.stdout[-1000:] + done.stderr)
+        return time.perf_counter() - started
+
+    def prepare(self, ending: Ending) -> None:
+        for small in with_smaller(ending.smaller):
+            if len(small.men) > 2 and not all(path.exists() for path in self._files(small)):
+                self.seconds(small)
+
+    def size_bytes(self, ending: Ending) -> int:
+        return sum(path.stat().st_size for path in self._files(ending))
+
+
+class Race(NamedTuple):
+    """Each pair is the peer's figure and ours."""
+
+    material: str
+    solve_seconds: tuple[float, float]
+    whole_seconds: tuple[float, float]
+    file_bytes: tuple[int, int]
+    peak_bytes_per_rank: int
+
+
+def race(peer: Peer, runner: Runner, ending: Ending) -> Race:
+    """Run ours before, between and after the peer's two runs, and take the medians."""
+    material, metric = str(ending.material), ending.metric.name
+    peer.prepare(ending)
+    ours, theirs = [runner.solve_afresh(material, 2, metric)], []
+    for options in (["-g"], []):
+        theirs.append(peer.seconds(ending, *options))
+        ours.append(runner.solve_afresh(material, 2, metric))
+    return Race(
+        material,
+        (theirs[0], statistics.median(run["solve_seconds"] for run in ours)),
+        (theirs[1], statistics.median(run["seconds"] for run in ours)),
+        (peer.size_bytes(ending), ours[-1]["file_bytes"]),
+        max(run["peak_bytes_per_rank"] for run in ours),
+    )
+
+
+def plot(races: list[Race], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    for panel, title, column in zip(panels, ("Solving", "Whole command"), (1, 2), strict=True):
+        for who, (name, colour) in enumerate((("Syzygy", "#999999"), ("Hyperboard", "#1f6fb2"))):
+            places = [row + 0.4 * who - 0.2 for row in range(len(races))]
+            bars = panel.barh(
+                places, [r[column][who] for r in races], 0.4, color=colour, label=name
+            )
+            panel.bar_label(bars, fmt="%.1f", padding=2)
+        panel.set(title=title, xlabel="seconds on two cores")
+        panel.margins(x=0.12)
+        panel.spines[["top", "right"]].set_visible(False)
+    panels[0].set_yticks(range(len(races)), [race.material for race in races])
+    panels[0].invert_yaxis()
+    panels[1].legend(frameon=False, loc="upper right")
+    figure.savefig(path, dpi=90)
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--peer", type=Path, required=True, help="the path of rtbgen")
+    parser.add_argument("--metric", default="dtc")
+    parser.add_argument("--plot", type=Path, help="a picture to write; needs matplotlib")
+    options = parser.parse_args()
+    peer, runner = Peer(options.peer, options.dir / "syzygy"), Runner(options.dir, options.launcher)
+    runner.solve_afresh("KvK", 1)  # compiles the kernels
+    races = [race(peer, runner, Ending.from_name(f"{m}.{options.metric}")) for m in options.endings]
+    rows = []
+    for material, solve, whole, sizes, peak_bytes in races:
+        times = [f"{a:.1f} | {b:.2f} | {a / b:.1f}" for a, b in (solve, whole)]
+        rows.append([material, *times, *(f"{size / 1e6:.1f}" for size in (*sizes, peak_bytes))])
+    solve_mean, whole_mean = (
+        statistics.geometric_mean(race[column][0] / race[column][1] for race in races)
+        for column in (1, 2)
+    )
+    rows.append(["geometric mean", f"| | {solve_mean:.1f}", f"| | {whole_mean:.1f}", "", "", ""])
+    head = ["Syzygy solving, s", "ours", "ratio", "Syzygy whole, s", "ours", "ratio"]
+    print_table(["ending", *head, "Syzygy's files, MB", "ours", "MB a rank"], rows)
+    if options.plot:
+        plot(races, options.plot)
+
+
+if __name__ == "__main__":
+    main()
