@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import h5py
@@ -44,6 +45,23 @@ class Storage:
     def dtype(self, side: int) -> np.dtype[Any]:
         return np.dtype("u1" if len(self.palettes[side]) <= 256 else "<u2")
 
+    @cached_property
+    def _is_plain(self) -> list[bool]:
+        """[side] -> whether each value is stored as the next number, which needs no lookup."""
+        return [np.array_equal(p[1:], np.arange(len(p) - 1)) for p in self.palettes]
+
+    def encode(self, side: int, codes: Codes) -> Array:
+        if self._is_plain[side]:
+            return np.add(codes, 1, dtype=self.dtype(side), casting="unsafe")
+        numbers = np.zeros(NO_VALUE + 1, self.dtype(side))
+        numbers[self.palettes[side]] = np.arange(len(self.palettes[side]))
+        return numbers.take(codes, mode="wrap")
+
+    def decode(self, side: int, stored: Array) -> Codes:
+        if self._is_plain[side]:
+            return np.subtract(stored, 1, dtype=np.uint16)
+        return self.palettes[side].take(stored, mode="wrap")
+
     def checksum(self, side: int, chunk: int, stored: Array) -> int:
         return xxh3_64_intdigest(stored.data, (int(self.token, 16) + 2 * chunk + side) % 2**64)
 
@@ -68,7 +86,11 @@ def chunk_cells_for(layout: Layout) -> int:
 
 
 def palette_of(decided_codes: Iterable[int]) -> Codes:
-    return np.array([NO_VALUE, ILLEGAL, DRAW, *sorted(decided_codes)], "<u2")
+    """List all values up to the largest, unless leaving out the unused ones saves a byte."""
+    used = [ILLEGAL, DRAW, *sorted(decided_codes)]
+    return np.array(
+        [NO_VALUE, *(used if len(used) < 256 <= used[-1] + 1 else range(used[-1] + 1))], "<u2"
+    )
 
 
 @dataclass(frozen=True)

@@ -142,7 +142,7 @@ class Table:
 
     def chunk(self, side: int, number: int) -> Codes:
         """Return a chunk's values, read from the file and not kept."""
-        return self._storage.palettes[side].take(self._read(side, number))
+        return self._storage.decode(side, self._read(side, number))
 
     def span(self, side: int, cells: range) -> Codes:
         """Return the values of consecutive cells, however they lie in chunks."""
@@ -222,11 +222,11 @@ class Table:
 
     def _gather(self, side: int, chunks: Ints, starts: Ints, places: Ints) -> Codes:
         """Return the values at some places of the blocks that start there in these chunks."""
-        palette, needed = self._storage.palettes[side], distinct(chunks)
+        needed = distinct(chunks)
         if 0 < len(needed) * self.chunk_cells <= _STACK_CELLS:
             stack = np.concatenate([self._stored(side, chunk) for chunk in needed.tolist()])
             starts = starts + np.searchsorted(needed, chunks) * self.chunk_cells
-            return palette.take(stack.take(starts + places), mode="wrap")
+            return self._storage.decode(side, stack.take(starts + places))
         places = starts + places
         flat = np.broadcast_to(chunks, places.shape).ravel()
         order = np.argsort(
@@ -237,5 +237,5 @@ class Table:
         codes = np.empty(places.shape, np.uint16)
         for chunk, start, end in zip(needed.tolist(), [0, *ends], ends, strict=False):
             stored = self._stored(side, chunk)[sorted_places[start:end]]
-            codes.ravel()[order[start:end]] = palette[stored]
+            codes.ravel()[order[start:end]] = self._storage.decode(side, stored)
         return codes

@@ -11,7 +11,7 @@ import numpy as np
 from zlib_ng import zlib_ng
 
 from hyperboard.checksums.errors import StorageError
-from hyperboard.checksums.format import LIBVER, NO_VALUE, Header, Storage
+from hyperboard.checksums.format import LIBVER, Header, Storage
 from hyperboard.checksums.publish import storing, sync
 from hyperboard.layouts.arrays import Codes, Ints
 from hyperboard.layouts.men import SIDE_NAMES, SIDES
@@ -160,13 +160,10 @@ class TableWriter:
 
     def _deflated(self, batches: Iterable[Batch]) -> Iterator[Chunk]:
         storage = self._storage
-        numbers = [np.zeros(NO_VALUE + 1, storage.dtype(side)) for side in SIDES]
-        for inverse, palette in zip(numbers, storage.palettes, strict=True):
-            inverse[palette] = np.arange(len(palette))
         for side, slices, values in batches:
             places = np.add.outer(slices * self._per_slice, np.arange(self._per_slice)).ravel()
             for number, codes in zip(places.tolist(), values.reshape(len(places), -1), strict=True):
-                stored = numbers[side].take(codes, mode="wrap")
+                stored = storage.encode(side, codes)
                 deflated = storage.deflate(stored, self._level)
                 checksum = storage.checksum(side, number, stored)
                 yield Chunk(side, number, checksum, deflated, zlib_ng.crc32(deflated))

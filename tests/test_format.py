@@ -134,6 +134,21 @@ def test_wide_values_are_what_hdf5_itself_reads():
         assert values[:].tolist() == storage.inflate(0, deflated).tolist() == stored.tolist()
 
 
+@pytest.mark.parametrize(
+    "codes, width",
+    [([], 1), ([5, 254], 1), ([5, 255, 900], 1), (range(2, 255), 1), (range(2, 256), 2)],
+)
+def test_values_survive_every_kind_of_palette(codes, width):
+    storage, values = Storage("0", 1, (palette_of(codes),)), np.array([0, 1, *codes], np.uint16)
+    stored = storage.encode(0, values)
+    assert stored.itemsize == width and stored.all()
+    assert (
+        storage.decode(0, stored).tolist()
+        == storage.palettes[0][stored].tolist()
+        == values.tolist()
+    )
+
+
 @pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 1, 0, 2), (2, 3, 1, 0)])
 def test_a_lookup_in_pieces_equals_the_whole(order):
     def look_up(axes):
