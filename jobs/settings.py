@@ -19,7 +19,7 @@ BACKENDS = {"numba": "NumbaBackend", "numpy": "NumpyBackend"}
 class Settings:
     backend: str = "numba"
     layout: str = DEFAULT_STYLE
-    compression: int = 4  # deflate level
+    compression: int = 3  # deflate level
     confirm: bool = False
     checkpoint_seconds: float = 600
     shard_cells: int = 64 * 10**9  # a table with more cells is written as shards
