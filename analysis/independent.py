@@ -46,6 +46,7 @@ class Solution:
         self._first_states = starts_of(np.array(_shape(self.book)))
         strides = np.array(self._values.strides[:-1]) // self._values.itemsize
         values = self._values.reshape(-1)
+        due = np.zeros(len(values), np.uint16)
         # In this order, captures and pawn moves lead to positions that are solved.
         for groups in itertools.product(*self.book.groups):
             if sum(group[0].passed >= 0 for group in groups) > 1:
@@ -54,7 +55,6 @@ class Solution:
             for stride, group in zip(strides[::-1], groups[::-1], strict=True):
                 offsets = (stride * self._places(group)).astype(np.uint32)
                 numbers = np.add.outer(offsets, numbers).ravel()
-            due = np.zeros(len(values), np.uint16)  # only the pages that are used take memory
             kernels.solving.solve_positions(
                 self.book.rules, strides, self._first_states, numbers, values, due
             )

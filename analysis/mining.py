@@ -105,13 +105,15 @@ class Mine:
     def _moving(self, side: int, cells: Ints, rows: Ints) -> Array:
         """Fill in the rows for moves, and return the symmetries in which the filters hold."""
         filters, side = self._filters, self._sweep.stored_side(side)
-        survey = self._successors.survey(side, cells, show_underpromotion=not filters.unique)
+        won = rows[_CODE] != DRAW
+        hint = won if filters.unique and not filters.discount else None
+        survey = self._successors.survey(side, cells, hint, show_underpromotion=not filters.unique)
         rows[_SURE], rows[_MAN], rows[_PROMOTION] = survey.good == 1, survey.man, survey.promotion
         rows[_TARGET] = self._sweep.image[survey.target]
         passed = survey.underpromotes >= filters.underpromotion
         if filters.unique:
             # A move that only loses time is never optimal, so such duals are left for the search.
-            maybe = (survey.best == 1) & (rows[_CODE] != DRAW) & filters.discount
+            maybe = (survey.best == 1) & won & filters.discount
             passed &= (survey.good == 1) | maybe
         turns = np.uint8(0xFF) * passed
         if move := filters.move:

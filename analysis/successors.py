@@ -138,9 +138,15 @@ class Successors:
         self._run(kernels.proving.derive, side, cells, codes)
         return codes
 
-    def survey(self, side: int, cells: Ints, show_underpromotion: bool) -> Survey:
-        """Sum up the moves in legal cells. The move shown is otherwise an optimal one."""
+    def survey(
+        self, side: int, cells: Ints, won: Flags | None, show_underpromotion: bool
+    ) -> Survey:
+        """Sum up the moves in legal cells. The move shown is otherwise an optimal one.
+
+        Given which cells are won and not drawn, it looks no further than a second good move.
+        """
         rows = np.empty((len(cells), len(Survey._fields)), np.int64)
+        rows[:, 0] = kernels.shelf.NEVER_AMPLE if won is None else won
         self._run(kernels.surveying.survey, side, cells, rows, show_underpromotion)
         return Survey(*rows.T)
 

@@ -1,6 +1,7 @@
 """Going through a whole table in bounded memory, with one position for each symmetry class."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -15,8 +16,8 @@ from hyperboard.runtime.world import World
 Task = TypeVar("Task")
 T = TypeVar("T")
 
-BATCH_CELLS = 1 << 18  # stays in a core's cache
-ROUND_CELLS = 1 << 22  # of all ranks together, unless that leaves a rank less than a chunk
+BATCH_CELLS = 1 << 16  # stays in a core's cache
+ROUND_BATCHES = 32  # of all ranks together, before they share what they found
 
 
 def in_turn(world: World, tasks: Sequence[Task], work: Callable[[Task], T]) -> Iterator[T]:
@@ -51,10 +52,14 @@ class Sweep:
     def batches(self, work: Callable[[range], T]) -> Iterator[T]:
         """Yield what `work` makes of each run of cells without en passant rights. Collective."""
         end, chunk = self.ending.orbits.ordinary * self.ending.orbit_cells, self.table.chunk_cells
-        size = chunk * max(1, min(BATCH_CELLS, ROUND_CELLS // self.world.size) // chunk)
-        return in_turn(
-            self.world, range(0, end, size), lambda at: work(range(at, min(at + size, end)))
-        )
+        size = chunk * max(1, BATCH_CELLS // chunk)
+        share = size * max(1, ROUND_BATCHES // self.world.size)
+
+        def work_on_share(first: int) -> list[T]:
+            starts = range(first, min(first + share, end), size)
+            return [work(range(start, min(start + size, end))) for start in starts]
+
+        return chain.from_iterable(in_turn(self.world, range(0, end, share), work_on_share))
 
     def classes(self, cells: Ints) -> tuple[Ints, Ints]:
         """Return which of some legal cells stand for their classes, and those cells' placements."""

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import chess
@@ -124,6 +125,18 @@ def test_the_solvers_agree_with_en_passant(tables, metric):
     game = ["--board", "3x6", "--metric", metric, "--dir", folder, "--json"]
     assert call("crosscheck", "KPvKP", *game).rows[0]["ok"]
     assert call("verify", "KPvKP", "--deep", *game).rows[0]["ok"]
+
+
+def test_the_solvers_agree_where_a_move_limit_spoils_wins(monkeypatch):
+    """No small board has a phase of fifty moves, so this lowers the limit."""
+    words = ("KRvKP", "--board", "3x5", "--dir", "tables", "--json", "--metric")
+    monkeypatch.setitem(METRICS, "dtz50", replace(METRICS["dtz50"], most_plies=4))
+    wins = []
+    for metric in ("dtz", "dtz50"):
+        assert call("crosscheck", *words, metric).rows[0]["ok"]
+        wins.append(call("stats", *words, metric).rows[0]["white"]["win"])
+    assert wins[0] > wins[1] > 0
+    assert call("verify", "--deep", *words, "dtz50").rows[0]["ok"]
 
 
 def test_ranks_share_the_endings():

@@ -4,9 +4,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from hyperboard.analysis.kernels.inlining import inlined
 from hyperboard.layouts.arrays import Flags, Ints
 from hyperboard.layouts.values import DRAW
-from hyperboard.runtime.kernels import helper, kernel
+from hyperboard.runtime.kernels import kernel
 
 MOST_MOVES = 512
 NOBODY = -1
@@ -40,7 +41,7 @@ class Rules(NamedTuple):
     most_plies: int
 
 
-@helper
+@inlined
 def seat(rules: Rules, position: Ints, occupant: Ints) -> bool:
     """Note who stands on each square, and say whether each man has one to himself."""
     for square in range(rules.squares):
@@ -54,7 +55,7 @@ def seat(rules: Rules, position: Ints, occupant: Ints) -> bool:
     return True
 
 
-@helper
+@inlined
 def in_check(rules: Rules, position: Ints, occupant: Ints, side: int) -> bool:
     king = rules.square[position[rules.kings[side]]]
     for man in range(len(position)):
@@ -67,7 +68,7 @@ def in_check(rules: Rules, position: Ints, occupant: Ints, side: int) -> bool:
     return False
 
 
-@helper
+@inlined
 def list_moves(rules: Rules, position: Ints, occupant: Ints, side: int, moves: Ints) -> int:
     """Write each move's man, new state and victim, and count them. Some may leave a check."""
     count, passer, passed = 0, NOBODY, -1
@@ -94,14 +95,14 @@ def list_moves(rules: Rules, position: Ints, occupant: Ints, side: int, moves: I
     return count
 
 
-@helper
+@inlined
 def play(rules: Rules, position: Ints, move: Ints, after: Ints) -> None:
     for man in range(len(position)):
         after[man] = rules.gone[man] if man == move[2] else rules.settled[position[man]]
     after[move[0]] = move[1]
 
 
-@helper
+@inlined
 def ends_count(rules: Rules, before: int, after: int, victim: int) -> bool:
     """Say whether the metric counts no further than a man's move from one state to another."""
     if victim != NOBODY:
@@ -111,7 +112,7 @@ def ends_count(rules: Rules, before: int, after: int, victim: int) -> bool:
     return False
 
 
-@helper
+@inlined
 def verdict_on_move(rules: Rules, successor: int, last: bool) -> int:
     """Judge a move by the code of the position that it leads to. The count may end with it."""
     if successor <= DRAW:
@@ -122,7 +123,7 @@ def verdict_on_move(rules: Rules, successor: int, last: bool) -> int:
     return plies - _WIN if successor & 1 else _WIN - plies
 
 
-@helper
+@inlined
 def code_of(rules: Rules, verdict: int, position: Ints, occupant: Ints, side: int) -> int:
     """Return a position's code, given the best verdict on its moves."""
     if verdict == NO_MOVE:

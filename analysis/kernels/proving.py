@@ -10,7 +10,7 @@ from hyperboard.analysis.kernels.forward import (
     list_moves,
     seat,
 )
-from hyperboard.analysis.kernels.shelf import Shelf, best_verdict, judge_moves, place
+from hyperboard.analysis.kernels.shelf import NEVER_AMPLE, Shelf, best_verdict, judge_moves, place
 from hyperboard.layouts.arrays import Codes, Ints
 from hyperboard.layouts.values import ILLEGAL
 from hyperboard.runtime.kernels import kernel
@@ -30,7 +30,7 @@ def derive(rules: Rules, shelf: Shelf, side: int, cells: Ints, out: Codes) -> tu
             out[done] = ILLEGAL
             continue
         count = list_moves(rules, position, occupant, side, moves)
-        needed = judge_moves(rules, shelf, side, home, position, squares, moves, count)
+        needed = judge_moves(rules, shelf, side, home, position, squares, moves, count, NEVER_AMPLE)
         if needed >= 0:
             return done, needed
         out[done] = code_of(rules, best_verdict(moves, count), position, occupant, side)

@@ -11,11 +11,12 @@ from hyperboard.analysis.kernels.forward import (
     ends_count,
     verdict_on_move,
 )
+from hyperboard.analysis.kernels.inlining import inlined
 from hyperboard.layouts.arrays import Codes, Ints
 from hyperboard.layouts.values import ILLEGAL
-from hyperboard.runtime.kernels import helper
 
 MOST_TURNS = 8
+NEVER_AMPLE = -NO_MOVE
 
 
 class Shelf(NamedTuple):
@@ -41,7 +42,7 @@ class Shelf(NamedTuple):
     codes: Codes
 
 
-@helper
+@inlined
 def place(rules: Rules, shelf: Shelf, cell: int, position: Ints) -> int:
     """Set up the position in a cell, and return the cell that has no en passant right."""
     rest = np.uint64(cell)
@@ -55,7 +56,7 @@ def place(rules: Rules, shelf: Shelf, cell: int, position: Ints) -> int:
     return int(cell + (shelf.homes[orbit] - orbit) * orbit_cells)
 
 
-@helper
+@inlined
 def _cell_of(shelf: Shelf, view: int, squares: Ints, passed: int, size: int) -> int:
     key = 0
     for axis in range(shelf.key_counts[view]):
@@ -70,7 +71,7 @@ def _cell_of(shelf: Shelf, view: int, squares: Ints, passed: int, size: int) -> 
     return int(cell)
 
 
-@helper
+@inlined
 def judge_moves(
     rules: Rules,
     shelf: Shelf,
@@ -80,17 +81,22 @@ def judge_moves(
     squares: Ints,
     moves: Ints,
     count: int,
+    ample: int,
 ) -> int:
     """Write each move's verdict after it. Return a chunk that is needed first, or -1.
 
     `home` is what `place` returned, or -1 for a position that was reached by moves. A move is
     legal if the cell that it leads to is marked so; that mark is proved when its own cell is.
+    After two verdicts of `ample` or better, the other moves are passed over as if illegal.
     """
-    material = 0
+    material = found = 0
     for man in range(len(position)):
         material += shelf.weights[position[man]]
         squares[man] = rules.square[position[man]]
     for move in range(count):
+        if found == 2:
+            moves[move, 3] = NO_MOVE
+            continue
         man, state, victim = moves[move, 0], moves[move, 1], moves[move, 2]
         origin, target = squares[man], rules.square[state]
         if victim == NOBODY and man >= shelf.key_counts[0] and home >= 0:
@@ -111,10 +117,11 @@ def judge_moves(
             code = shelf.codes[shelf.starts[chunk] + cell - before * shelf.chunk_cells[view]]
         last = ends_count(rules, position[man], state, victim)
         moves[move, 3] = verdict_on_move(rules, int(code), last)
+        found += moves[move, 3] >= ample
     return -1
 
 
-@helper
+@inlined
 def best_verdict(moves: Ints, count: int) -> int:
     best = NO_MOVE
     for move in range(count):

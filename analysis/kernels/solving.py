@@ -14,14 +14,15 @@ from hyperboard.analysis.kernels.forward import (
     seat,
     verdict_on_move,
 )
+from hyperboard.analysis.kernels.inlining import inlined
 from hyperboard.layouts.arrays import Codes, Ints, Numbers
 from hyperboard.layouts.values import DRAW
-from hyperboard.runtime.kernels import helper, kernel
+from hyperboard.runtime.kernels import kernel
 
 _NEVER = 0xFFFF
 
 
-@helper
+@inlined
 def _unpack(number: int, strides: Ints, first_states: Ints, position: Ints) -> int:
     """Split a position's number into its men's states, and return the side to move."""
     side, rest = number & 1, np.uint32(number)
@@ -31,7 +32,7 @@ def _unpack(number: int, strides: Ints, first_states: Ints, position: Ints) -> i
     return side
 
 
-@helper
+@inlined
 def _best_verdict(
     rules: Rules, strides: Ints, values: Codes, number: int, position: Ints, moves: Ints, count: int
 ) -> int:

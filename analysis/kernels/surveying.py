@@ -13,16 +13,17 @@ from hyperboard.analysis.kernels.forward import (
     play,
     seat,
 )
-from hyperboard.analysis.kernels.shelf import Shelf, best_verdict, judge_moves, place
+from hyperboard.analysis.kernels.inlining import inlined
+from hyperboard.analysis.kernels.shelf import NEVER_AMPLE, Shelf, best_verdict, judge_moves, place
 from hyperboard.layouts.arrays import Ints
-from hyperboard.runtime.kernels import helper, kernel
+from hyperboard.runtime.kernels import kernel
 
 # The columns that `survey` fills.
 GOOD, BEST, MAN, TARGET, VICTIM, PROMOTION, UNDERPROMOTES = range(COLUMNS := 7)
 NO, YES, OPEN = range(3)  # the answers of `follow`
 
 
-@helper
+@inlined
 def _sum_up(rules: Rules, moves: Ints, count: int, show_under: bool, row: Ints) -> None:
     best, shown, under = best_verdict(moves, count), -1, -1
     for column in range(COLUMNS):
@@ -58,6 +59,7 @@ def survey(
 
     A cell's row has how many moves keep a win or a draw, how many are optimal, whether an
     under-promotion keeps the result where queening does not, and that move or an optimal one.
+    Its first column comes in as `ample` for `judge_moves`.
     """
     position, squares = np.empty((2, len(rules.sides)), np.int64)
     occupant, moves = np.empty(rules.squares, np.int64), np.empty((MOST_MOVES, 4), np.int64)
@@ -65,14 +67,15 @@ def survey(
         home = place(rules, shelf, cells[done], position)
         seat(rules, position, occupant)
         count = list_moves(rules, position, occupant, side, moves)
-        needed = judge_moves(rules, shelf, side, home, position, squares, moves, count)
+        ample = out[done, GOOD]
+        needed = judge_moves(rules, shelf, side, home, position, squares, moves, count, ample)
         if needed >= 0:
             return done, needed
         _sum_up(rules, moves, count, show_under, out[done])
     return len(cells), -1
 
 
-@helper
+@inlined
 def _unique_win(moves: Ints, count: int, optimal: bool) -> int:
     """Return the one move that wins, or with `optimal` the one that wins fastest, or else -1."""
     least, found = max(1, best_verdict(moves, count)) if optimal else 1, -1
@@ -96,7 +99,7 @@ def follow(
     most_looks: int,
 ) -> tuple[int, int]:
     """Say for legal cells whether some defence leaves `length` unique winning moves in a row."""
-    men = len(rules.sides)
+    men, ample = len(rules.sides), NEVER_AMPLE if optimal else 1
     before, after = np.empty((2, length, men), np.int64)  # each of the winner's moves
     replies, untried = np.empty((length, MOST_MOVES, 3), np.int64), np.empty(length, np.int64)
     squares, occupant = np.empty(men, np.int64), np.empty(rules.squares, np.int64)
@@ -109,7 +112,7 @@ def follow(
             seat(rules, position, occupant)
             if not in_check(rules, position, occupant, 1 - side):
                 count = list_moves(rules, position, occupant, side, moves)
-                needed = judge_moves(rules, shelf, side, -1, position, squares, moves, count)
+                needed = judge_moves(rules, shelf, side, -1, position, squares, moves, count, ample)
                 if needed >= 0:
                     return done, needed
                 key = _unique_win(moves, count, optimal)

@@ -15,6 +15,7 @@ from hyperboard.commands.output import counted, depth, note
 from hyperboard.layouts.material import Material
 from hyperboard.layouts.men import SIDE_NAMES
 from hyperboard.layouts.values import Value
+from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.world import current_world
 
 T = TypeVar("T")
@@ -33,6 +34,7 @@ def side_named(name: str | None) -> int | None:
 
 def sweep_of(options: Namespace, folder: Folder, material: Material) -> Sweep:
     """Collective."""
+    keep_freed_memory()
     world, game = current_world(), shared.game_of(options)
     ending = world.on_root(lambda: folder.choose(game, material, options.metric))
     return Sweep(world, world.on_all(lambda: folder.table(ending)), material)
