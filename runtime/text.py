@@ -6,7 +6,8 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, TextIO
 
 MOST_LINE_CHARACTERS = 10_000
 
@@ -49,22 +50,32 @@ def _encoding(start: bytes) -> str:
     return "utf-16-be" if re.match(rb"(?:\0[^\0]){2}", start) else "utf-8"
 
 
-def lines_of(path: str) -> Iterator[tuple[int, str]]:
-    """Yield a file's numbered lines, stripped, without blank ones and comments. `-` is stdin."""
+@contextmanager
+def opened(path: str) -> Iterator[TextIO]:
+    """Open a text file for reading, in whichever encoding it has. `-` is standard input."""
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as raw:
-            text = io.TextIOWrapper(raw, _encoding(raw.peek(4)), "hyperboard-cp1252")
-            for number, line in enumerate(iter(lambda: text.readline(MOST_LINE_CHARACTERS), ""), 1):
-                if "\0" in line.rstrip("\0"):
-                    raise TextError(f"{path} is not a text file")
-                if len(line) == MOST_LINE_CHARACTERS and not line.endswith("\n"):
-                    raise TextError(
-                        f"{path}, line {number}: longer than {MOST_LINE_CHARACTERS:,} characters"
-                    )
-                line = line.strip().strip("\ufeff\x1a\0").strip()
-                if line.strip(",;\"' \t") and not line.lstrip('"').startswith(
-                    ("#", "//", "%", ";")
-                ):
-                    yield number, line
+            yield io.TextIOWrapper(raw, _encoding(raw.peek(4)), "hyperboard-cp1252")
+    except BrokenPipeError:  # the caller's output, not our input
+        raise
     except OSError as error:
         raise TextError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise TextError(f"{path} is not a text file") from None
+
+
+def lines_of(
+    path: str, comments: tuple[str, ...] = ("#", "//", "%", ";")
+) -> Iterator[tuple[int, str]]:
+    """Yield a file's numbered lines, stripped, without blank ones and comments."""
+    with opened(path) as text:
+        for number, line in enumerate(iter(lambda: text.readline(MOST_LINE_CHARACTERS), ""), 1):
+            if "\0" in line.rstrip("\0"):
+                raise TextError(f"{path} is not a text file")
+            if len(line) == MOST_LINE_CHARACTERS and not line.endswith("\n"):
+                raise TextError(
+                    f"{path}, line {number}: longer than {MOST_LINE_CHARACTERS:,} characters"
+                )
+            line = line.strip().strip("\ufeff\x1a\0").strip()
+            if line.strip(",;\"' \t") and not line.lstrip('"').startswith(comments):
+                yield number, line

@@ -4,14 +4,17 @@ Every method of `World` is collective unless it says otherwise.
 """
 
 import os
+import pickle
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
 T = TypeVar("T")
 Message: TypeAlias = tuple[int, NDArray[Any]]  # a peer's rank, and a contiguous array
@@ -25,6 +28,13 @@ _AGREED = "_raised_on_every_rank"
 
 class LaunchError(RuntimeError):
     """The launcher and the MPI library do not work together."""
+
+
+class MessageError(OSError):
+    """A rank received something other than what was sent."""
+
+    def __str__(self) -> str:
+        return "a message between ranks is damaged"
 
 
 def agreed(error: BaseException) -> BaseException:
@@ -82,7 +92,7 @@ class World:
         result, error = self.broadcast(_attempt(action) if self.rank == 0 else (None, None))
         if error is not None:
             raise agreed(error)
-        return result  # type: ignore[no-any-return]
+        return cast(T, result)
 
     def on_all(self, action: Callable[[], T]) -> T:
         """Run an action that does not communicate. If it fails on any rank, all ranks raise."""
@@ -90,7 +100,7 @@ class World:
         if self.sum([error is not None])[0]:
             first = next(found for found in self.allgather(error) if found is not None)
             raise agreed(error or first)
-        return result  # type: ignore[no-any-return]
+        return cast(T, result)
 
 
 def _attempt(action: Callable[[], Any]) -> tuple[Any, Exception | None]:
@@ -109,7 +119,21 @@ def _pieces(messages: Sequence[Message]) -> Iterator[Message]:
             yield peer, data[start : start + MOST_MESSAGE_BYTES]
 
 
+def _sealed(item: Any) -> bytes:
+    data = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+    return data + crc32(data).to_bytes(4)
+
+
+def _unsealed(message: bytes) -> Any:
+    data = memoryview(message)[:-4]
+    if crc32(data).to_bytes(4) != message[-4:]:
+        raise MessageError
+    return pickle.loads(data)
+
+
 class MpiWorld(World):
+    """The collectives carry checks, as one wrong bit could set the ranks waiting for each other."""
+
     def __init__(self, mpi: Any, communicator: Any) -> None:
         self._mpi, self._communicator = mpi, communicator
         self.rank, self.size = communicator.rank, communicator.size
@@ -117,18 +141,20 @@ class MpiWorld(World):
         self.library = " ".join(first_line.split(",")[0].strip("\0").split())
 
     def allgather(self, item: T) -> list[T]:
-        return list(self._communicator.allgather(item))
+        return list(map(_unsealed, self._communicator.allgather(_sealed(item))))
 
     def gather(self, item: T) -> list[T]:
-        return list(self._communicator.gather(item) or [])
+        return list(map(_unsealed, self._communicator.gather(_sealed(item)) or []))
 
     def broadcast(self, item: T) -> T:
-        return self._communicator.bcast(item)  # type: ignore[no-any-return]
+        return cast(T, _unsealed(self._communicator.bcast(_sealed(item))))
 
     def sum(self, numbers: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64]:
-        totals = np.array(numbers, np.int64)
+        totals = np.array([numbers, numbers], np.int64)
         self._communicator.Allreduce(self._mpi.IN_PLACE, totals)
-        return totals
+        if totals[0].tobytes() != totals[1].tobytes():
+            raise MessageError
+        return cast(NDArray[np.int64], totals[0])
 
     def exchange(self, sends: Sequence[Message], receives: Sequence[Message]) -> None:
         requests = [self._communicator.Irecv(data, peer, 0) for peer, data in _pieces(receives)]
@@ -189,7 +215,9 @@ def current_world() -> World:
     if (_number(["MPI_LOCALNRANKS"]) or 1) > (os.cpu_count() or 1):
         os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")  # MPICH spins otherwise
     try:
-        from mpi4py import MPI
+        with warnings.catch_warnings():  # the error below says it better
+            warnings.filterwarnings("ignore", "suspicious MPI execution environment")
+            from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise LaunchError(
             "a launcher started this process, but no MPI library loads: load your site's MPI "
