@@ -1,12 +1,13 @@
 """The lock that keeps two jobs from solving one table.
 
-It only saves work: a table's correctness rests on publication. The holder is the owner of the
-highest-numbered lock file. A dead holder's lock is taken over by creating the next number, which
-only one job can do, whereas two could both succeed in deleting a lock and making it again.
+It only saves work: a table's correctness rests on publication. The holder is the live job
+that has a lock file. A dead holder's lock is taken over by creating the next number, which only one
+job can do, whereas two could both succeed in deleting a lock and making it again.
 """
 
 import json
 import os
+import re
 import socket
 import threading
 import time
@@ -32,7 +33,8 @@ def _process_space() -> str:
 
 def _numbers(folder: Path) -> list[int]:
     with suppress(FileNotFoundError):
-        return sorted(int(name[5:]) for name in os.listdir(folder) if name.startswith("lock."))
+        matches = (re.fullmatch(r"lock\.([0-9]+)", name) for name in os.listdir(folder))
+        return sorted(int(match[1]) for match in matches if match)
     return []
 
 
@@ -74,55 +76,75 @@ def _live_holder(folder: Path, number: int) -> str | None:
         return "a job that is starting"
 
 
-def holder(folder: Path) -> str | None:
-    """Describe the live job that holds a folder's lock, if there is one."""
-    numbers = _numbers(folder)
-    return _live_holder(folder, numbers[-1]) if numbers else None
+def holder(folder: Path, but: int | None = None) -> str | None:
+    """Describe the live job that holds a folder's lock, leaving one lock's number out."""
+    holders = (_live_holder(folder, number) for number in _numbers(folder) if number != but)
+    return next(filter(None, holders), None)
 
 
 class Lock:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._path: Path | None = None
+        self._number = 0
+        self._owner = json.dumps(
+            {
+                "host": socket.gethostname(),
+                "pid": os.getpid(),
+                "space": _process_space(),
+                "token": new_token(),
+            }
+        )
         self._released = threading.Event()
+
+    @property
+    def _path(self) -> Path:
+        return self._folder / f"lock.{self._number}"
 
     def acquire(self) -> bool:
         """Take the lock unless a live job holds it."""
-        numbers = _numbers(self._folder)
-        if numbers and _live_holder(self._folder, numbers[-1]):
+        earlier = _numbers(self._folder)
+        self._number = max(earlier, default=0) + 1
+        if holder(self._folder):
             return False
-        number = max(numbers, default=0) + 1
-        path = self._folder / f"lock.{number}"
-        owner = {"host": socket.gethostname(), "pid": os.getpid(), "space": _process_space()}
         try:
             self._folder.mkdir(exist_ok=True)
-            file = open(path, "x")  # noqa: SIM115
+            file = open(self._path, "x")  # noqa: SIM115
         except (FileExistsError, FileNotFoundError):  # another job was first, or just finished
             return False
-        self._path = path
         try:
             with file:
-                json.dump(owner, file)
+                file.write(self._owner)
         except OSError:
-            self.release()
+            self._remove()
             raise
-        threading.Thread(target=self._beat, args=(path,), daemon=True).start()
+        # The numbers start again after a release, so a job that looked later may have a lower one.
+        if holder(self._folder, but=self._number):
+            self._remove()
+            return False
+        for number in earlier:
+            (self._folder / f"lock.{number}").unlink(missing_ok=True)
+        threading.Thread(target=self._beat, daemon=True).start()
         return True
 
-    def _beat(self, path: Path) -> None:
+    def is_held(self) -> bool:
+        """Say whether the lock is still ours: a job that stalls for minutes may lose it."""
+        try:
+            return self._path.read_text() == self._owner
+        except OSError:
+            return False
+
+    def _beat(self) -> None:
         while not self._released.wait(HEARTBEAT_SECONDS):
             with suppress(OSError):
-                os.utime(path)
+                os.utime(self._path)
+
+    def _remove(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+            self._folder.rmdir()
 
     def release(self) -> None:
         """Give the lock up, and remove the folder if nothing else is in it."""
         self._released.set()
-        if self._path is None:
-            return
-        mine = int(self._path.suffix[1:])
-        with suppress(OSError):
-            for number in _numbers(self._folder):
-                if number <= mine:
-                    (self._folder / f"lock.{number}").unlink(missing_ok=True)
-            self._folder.rmdir()
-        self._path = None
+        if self.is_held():
+            self._remove()

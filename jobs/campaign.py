@@ -12,7 +12,7 @@ from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.folder import Folder
 from hyperboard.checksums.publish import storing
 from hyperboard.jobs.dry_run import dry_run, least_bytes_per_rank
-from hyperboard.jobs.making import Solved, find, make
+from hyperboard.jobs.making import Solved, find, make, sweep
 from hyperboard.jobs.plan import with_smaller
 from hyperboard.jobs.progress import Progress
 from hyperboard.jobs.run import Job
@@ -44,17 +44,21 @@ def solve_all(
     endings = with_smaller(endings)
     job = Job(world, directory, settings, watch, progress)
     found = world.on_root(lambda: {ending: find(job, ending) for ending in endings})
+    if world.rank == 0:
+        for ending in filter(found.get, endings):
+            sweep(job, ending)
     if missing := [ending for ending in endings if not found[ending]]:
-        available = settings.memory_bytes or memory_per_rank_bytes(world)
+        given = settings.memory_bytes
+        available = memory_per_rank_bytes(world) if given is None else given
         world.on_root(lambda: _check_fit(job, missing, available))
         job.note(f"{len(missing)} to solve on {_ranks(world.size)}; MPI library: {world.library}")
         with loading_for_good():
             settings.load_backend()  # now, so that no table's time includes it
         world.rest()
-    for _, level in itertools.groupby(endings, lambda ending: len(ending.men)):
-        same_size = list(level)
-        yield from filter(None, map(found.get, same_size))
-        yield from _solve_level(job, [ending for ending in same_size if not found[ending]])
+    for _, same_level in itertools.groupby(endings, lambda ending: ending.level):
+        level = list(same_level)
+        yield from filter(None, map(found.get, level))
+        yield from _solve_level(job, [ending for ending in level if not found[ending]])
 
 
 def _ranks(count: int) -> str:

@@ -1,12 +1,13 @@
 """Making one table: take its lock, solve it, perhaps confirm it, write it and publish it."""
 
+import math
 import os
 import shutil
 import socket
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -97,6 +98,17 @@ def _locked(job: Job, ending: Ending) -> Iterator[None]:
         yield
     finally:
         if job.world.rank == 0:
+            if lock.is_held():
+                _tidy(job, ending, ended=True)
+            lock.release()
+
+
+def sweep(job: Job, ending: Ending) -> None:
+    """Clear up after a job that died when it had just published a table. Not collective."""
+    work = Folder(job.directory).work_folder(ending)
+    lock = locks.Lock(work)
+    with suppress(OSError):  # a table may be reused from a folder that is read-only
+        if work.exists() and lock.acquire():
             _tidy(job, ending, ended=True)
             lock.release()
 
@@ -105,19 +117,28 @@ def _tidy(job: Job, ending: Ending, ended: bool = False) -> None:
     """Remove what a dead or finished run left, apart from checkpoints that are still of use."""
     folder = Folder(job.directory)
     work = folder.work_folder(ending)
+    shards = []
     try:
-        shards = folder.table(ending).header.shards if folder.holds(ending) else []
-        done = find(job, ending) is not None
+        if folder.holds(ending):
+            shards = folder.table(ending).header.shards
+            # What is newer than the table belongs to a run that is confirming it.
+            _forget(work, up_to=folder.path_of(ending).stat().st_mtime)
     except Exception:  # the caller reports a damaged table; until then nothing is removed
         return
     in_use = {Path(shard["path"]).parts[0] for shard in shards}
-    doomed = [p for p in folder.path.glob(f"{ending.name}.*.shards") if p.name not in in_use]
-    for path in doomed + (list(work.glob("run-*")) if done else []):
-        shutil.rmtree(path, ignore_errors=True)
-    for path in work.glob("*.confirmation") if done else ():
-        path.unlink(missing_ok=True)
+    for path in folder.path.glob(f"{ending.name}.*.shards"):
+        if path.name not in in_use:
+            shutil.rmtree(path, ignore_errors=True)
     if ended:  # before the run, a damaged checkpoint must stay to be named
         checkpoints.prune(work)
+
+
+def _forget(work: Path, up_to: float = math.inf) -> None:
+    """Remove what runs had saved by some time, so that none resumes from it."""
+    for path in [*work.glob("run-*/*.checkpoint"), *work.glob("*.confirmation")]:
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime <= up_to:
+                path.unlink()
 
 
 def _witness(job: Job, ending: Ending) -> dict[str, Any]:
@@ -152,11 +173,10 @@ def _solve(job: Job, ending: Ending) -> Solved:
                 world.on_all(lambda: _compare(table.header, witness))
     except FaultError:
         if world.rank == 0:  # there is no telling which run went wrong, so keep neither
-            work = folder.work_folder(ending)
-            for path in [*work.glob("run-*/*.checkpoint"), *work.glob("*.confirmation")]:
-                path.unlink(missing_ok=True)
+            _forget(folder.work_folder(ending))
         raise
     world.on_root(lambda: _publish(folder, draft, header))
+    world.on_root(lambda: _forget(folder.work_folder(ending)))
     write_seconds = time.perf_counter() - started - solve_seconds
     names = str(ending.material), ending.metric.name
     return Solved(
