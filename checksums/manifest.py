@@ -1,21 +1,35 @@
 """Manifests: lists of tables' digests, one `DIGEST  NAME` a line, to keep or to mail."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.errors import InputError, quoted
-from hyperboard.runtime.text import lines_of
+from hyperboard.runtime.text import MOST_LINE_CHARACTERS, lines_of
 
 KNOWN = Path(__file__).with_name("known.manifest")
 
 _DIGEST = r"(?<![0-9A-Za-z])[0-9A-Fa-f]{32,}(?![0-9A-Za-z])"
-_NAME = r"(?<![0-9A-Za-z])[A-Z]+v[A-Z]+(?:\.[0-9]+x[0-9]+)?\.dt[a-z0-9]+"
+_NAME = r"(?<![0-9A-Za-z])[A-Z]+v[A-Z]+(?:\.[\w=+-]{1,40}){0,8}?\.dt[a-z0-9]+"
 
 
 def manifest_line(name: str, digest: str) -> str:
     return f"{digest}  {name}"
+
+
+def _unfolded_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Join the lines that quoted-printable mail has broken with `=`."""
+    start = ""
+    for number, line in lines_of(str(path)):
+        if line.endswith("=") and len(start) < MOST_LINE_CHARACTERS:
+            start += line[:-1]
+        else:
+            yield number, start + line
+            start = ""
+    if start:
+        yield number, start
 
 
 def read_manifest(path: Path) -> dict[str, str]:
@@ -26,7 +40,7 @@ def read_manifest(path: Path) -> dict[str, str]:
     """
     digests: dict[str, str] = {}
     waiting: dict[str, tuple[int, str]] = {}  # "digest" or "name" -> its line and text
-    for number, line in lines_of(str(path)):
+    for number, line in _unfolded_lines(path):
         for match in re.finditer(f"(?P<digest>{_DIGEST})|(?P<name>{_NAME})", line):
             kind, text = str(match.lastgroup), match[0]
             if kind == "digest" and len(text) != 64:

@@ -90,7 +90,7 @@ class Bar(Progress):
 
 
 def _classes(ending: Ending, positions: int) -> int:
-    return math.ceil(positions / len(ending.board.symmetries))
+    return math.ceil(positions / len(ending.symmetries))
 
 
 def for_standard_error() -> Progress:

@@ -72,14 +72,18 @@ class BatchJob:
 
 def plan_jobs(missing: Sequence[Ending], site: Site, sizer: Sizer, confirm: bool) -> list[BatchJob]:
     """Give each table a job, except that the small ones share the first."""
-    small = [ending for ending in missing if ending.cells <= CELLS_WORTH_A_RANK]
+    large: dict[Ending, None] = {}  # or in need of a large one
+    for ending in missing:
+        if ending.cells > CELLS_WORTH_A_RANK or not large.keys().isdisjoint(ending.smaller):
+            large[ending] = None
+    small = [ending for ending in missing if ending not in large]
     groups = {f"small.{small[0].name.partition('.')[2]}": small} if small else {}
-    groups |= {ending.name: [ending] for ending in missing if ending not in small}
+    groups |= {ending.name: [ending] for ending in large}
     job_of = {ending: name for name, endings in groups.items() for ending in endings}
     room_bytes = int(site.memory / MEMORY_MARGIN)
     jobs: list[BatchJob] = []
     for name, endings in groups.items():
-        largest = endings[-1]
+        largest = max(reversed(endings), key=lambda ending: ending.cells)
         runs = len(endings) * (2 if confirm else 1)
         ranks = (
             site.ranks
@@ -95,7 +99,8 @@ def plan_jobs(missing: Sequence[Ending], site: Site, sizer: Sizer, confirm: bool
         needed = {job_of[e] for e in with_smaller(endings) if e in job_of} - {name}
         implied = {earlier for job in jobs if job.name in needed for earlier in job.after}
         seconds = min(site.time, max(LEAST_SECONDS, runs * sizer.seconds(plan)))
-        arguments = [str(ending.material) for ending in endings] + options_of(largest)
+        arguments = [str(ending.material) for ending in endings]
+        arguments += options_of(max(endings, key=lambda ending: ending.pawns))
         arguments += ["--layout", sizer.layout, *["--confirm"] * confirm]
         size_bytes = int(plan.peak_bytes_per_rank * MEMORY_MARGIN)
         jobs.append(
@@ -139,7 +144,7 @@ def _script(job: BatchJob, site: Site, folder: Path, tables: Path) -> str:
         + f"""
 
 # Launchers do not all pass on the exit status 75, so a file says that the job stopped to go on.
-stopped={_command([folder / f"{job.name}.stopped"])}
+stopped={_command([folder / f"{job.name}.stopped."])}"$SLURM_JOB_ID"
 rm -f "$stopped"
 trap 'kill -USR1 "$launcher"' USR1
 {_command([*site.launcher_words(), *solve])} --time-limit {job.seconds}s --stop-flag "$stopped" &
@@ -147,6 +152,7 @@ launcher=$!
 # A signal interrupts wait, so wait again while the launcher lives.
 while wait "$launcher"; status=$?; kill -0 "$launcher" 2>/dev/null; do :; done
 if [ -e "$stopped" ]; then
+    rm -f "$stopped"
     scontrol requeue "$SLURM_JOB_ID"
     exit 75  # not 0, which would release the jobs that depend on this one
 fi

@@ -1,6 +1,7 @@
 """`hyperboard solve`."""
 
 import math
+import os
 import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -16,6 +17,7 @@ from hyperboard.jobs.campaign import solve_all
 from hyperboard.jobs.progress import Bar, Log, Progress, for_standard_error
 from hyperboard.jobs.settings import Settings
 from hyperboard.jobs.stopping import Stopped, StopWatch
+from hyperboard.layouts.errors import InputError
 from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.world import agreed, current_world
 
@@ -62,6 +64,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--progress", choices=PROGRESS, default="auto", help="default: a bar on a terminal")
 
 
+def _check_flag(flag: Path | None) -> None:
+    if flag and not os.access(flag.parent, os.W_OK):
+        raise InputError(f"--stop-flag: {flag.parent} is not a folder that can be written to")
+
+
 def run(options: Namespace) -> int:
     keep_freed_memory()
     world = current_world()
@@ -78,6 +85,7 @@ def run(options: Namespace) -> int:
             options.memory,
         )
     )
+    world.on_root(lambda: _check_flag(options.stop_flag))
     watch = StopWatch(options.time_limit - (time.time() - psutil.Process().create_time()))
     tables = []
     try:
@@ -92,10 +100,10 @@ def run(options: Namespace) -> int:
             world.on_root(options.stop_flag.touch)
         raise agreed(Stopped(f"{stop}: run the same command again to go on")) from None
     if world.rank == 0 and not options.json:
-        ending = endings[0]
-        with Tablebase(directory, metric=ending.metric.name) as tablebase:
+        game, metric = shared.game_of(options), endings[0].metric.name
+        with Tablebase(directory, metric=metric, double_step=game.double_step) as tablebase:
             for material in shared.materials_of(options):
-                print(summary(tablebase.stats(str(material), board=str(ending.board))), end="\n\n")
+                print(summary(tablebase.stats(str(material), board=str(game.board))), end="\n\n")
         reused = sum(table.reused for table in tables)
         print(f"{counted(len(tables) - reused, 'table')} solved, {reused} reused, in {directory}")
     return 0

@@ -28,6 +28,7 @@ _SITE: dict[str, tuple[Callable[[str], Any], str]] = {
     "time": (shared.duration, "the longest that a job may run before it is requeued (24h)"),
     "ranks": (shared.positive, "default: the fewest that fit"),
 }
+_SHORT = {"p": "partition", "A": "account", "q": "qos", "t": "time"}  # as sbatch has them
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,12 +48,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _read_job_file(path: str) -> dict[str, Any]:
     settings: dict[str, Any] = {"modules": ()}
-    for number, line in lines_of(path):
-        line = re.sub(r"\s+#.*", "", plain(line))
-        if re.fullmatch(r"\[.*\]|---", line):
+    for number, line in lines_of(path, comments=("//", ";")):
+        # The head of a batch script will do as well, so #SBATCH does not start a comment.
+        line = re.sub(r'(^"?|\s)#.*', "", plain(line).removeprefix("#SBATCH")).strip()
+        if re.fullmatch(r"\[.*\]|---|", line):
             continue
-        match = re.fullmatch(r"(?:--)?([A-Za-z]+)(?:\s*[=:]\s*|\s+)(.+)", line)
-        key, text = (match[1].lower(), match[2]) if match else ("", "")
+        match = re.fullmatch(r"-{0,2}([A-Za-z]+)(?:\s*[=:]\s*|\s+)([^=:\s].*)", line)
+        key, text = (_SHORT.get(match[1], match[1].lower()), match[2]) if match else ("", "")
         text = re.sub(r"^([\"'])([^\"']*)\1$", r"\2", text)
         try:
             if key in ("module", "modules"):
