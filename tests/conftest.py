@@ -7,6 +7,13 @@ pytest.register_assert_rewrite("tests.helpers")
 from tests.helpers.running import call  # noqa: E402
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "cluster":
+            item.add_marker("cluster")
+
+
 @pytest.fixture(autouse=True)
 def _away_from_the_users_tables(tmp_path, monkeypatch):
     monkeypatch.delenv("HYPERBOARD_DIR", raising=False)

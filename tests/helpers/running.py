@@ -10,13 +10,14 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import psutil
 
 from hyperboard.cli import main
 from hyperboard.runtime.signals import STOP_SIGNALS
+from hyperboard.runtime.world import launched_rank
 
 ROOT = Path(__file__).parents[2]
 MPIEXEC = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
@@ -73,6 +74,13 @@ def command(*words, ranks=None, program=("-m", "hyperboard")):
     """Return a command line. With `ranks` it has a launcher, even for one rank."""
     launcher = [MPIEXEC, "-n", ranks] if ranks else []
     return [str(word) for word in (*launcher, sys.executable, *program, *words)]
+
+
+def calling(function, *arguments, ranks=None):
+    """Return a command line that calls a function of the tests, with arguments sent as JSON."""
+    code = f"import json, sys, {function.__module__} as m; m.{function.__name__}"
+    program = "-c", code + "(*json.loads(sys.argv[1]))"
+    return command(json.dumps(arguments, default=str), ranks=ranks, program=program)
 
 
 class Started:
@@ -135,6 +143,18 @@ def execute(line, status=0, timeout=TIMEOUT_SECONDS, **options):
     """Run any command line. The options are `env` (additions), `stdin` and `cwd`."""
     with started(line, **options) as job:
         return job.finish(status, timeout)
+
+
+def _call_each(commands):
+    outcomes = [astuple(call(*words, status=None)) for words in commands]
+    if launched_rank() == 0:
+        print(json.dumps(outcomes))
+
+
+def run_each(commands, ranks):
+    """Run several commands in one launch, which takes longer than most of them."""
+    outcomes = json.loads(execute(calling(_call_each, commands, ranks=ranks)).out)
+    return [Outcome(*fields) for fields in outcomes]
 
 
 def run(*words, ranks=None, **options):

@@ -1,0 +1,1 @@
+"""The fault campaigns of docs/faults.md. `make faults` runs them in full."""

@@ -1,0 +1,96 @@
+"""Trials in which a bit flips while a table is being solved."""
+
+import shutil
+from contextlib import suppress
+from functools import cache
+
+from hyperboard.checksums.table import Table
+from hyperboard.checksums.verify import check_bytes
+from hyperboard.jobs.making import make
+from hyperboard.jobs.progress import Progress
+from hyperboard.jobs.run import Job
+from hyperboard.jobs.stopping import StopWatch
+from hyperboard.layouts.ending import Ending
+from hyperboard.layouts.errors import HyperboardError
+from hyperboard.layouts.layout import STYLES
+from hyperboard.runtime.world import MessageError, MpiWorld, World, current_world, is_agreed
+from tests.faults.injecting import Aborted, FaultyCommunicator, FaultySettings, Injector
+from tests.helpers.endings import header_of, prepare, solving
+from tests.helpers.running import call
+
+NAMES = ("KRvKN.4x3.dtm", "KQNvKR.3x4.dtc", "KQvK.dtm", "KRvKP.3x4.dtz50")  # none needs another
+_abandoned = []
+
+
+def set_up(folder):
+    for name in NAMES:
+        prepare(name, folder / "tables")
+        prepare(name, folder / "right")
+        call(*solving(name, folder / "right"))
+
+
+def _solve(folder, name, layout, confirm, injector):
+    """Return how the job ended on this rank. Collective."""
+    world, communicator = current_world(), None
+    if world.rank == 0:
+        (folder / "tables" / f"{name}.h5").unlink(missing_ok=True)
+        shutil.rmtree(folder / "tables" / f"{name}.work", ignore_errors=True)
+    if world.size > 1:
+        from mpi4py import MPI
+
+        communicator = FaultyCommunicator(MPI, injector)
+        world = MpiWorld(communicator, communicator)
+    settings = FaultySettings(layout=layout, confirm=confirm, injector=injector)
+    job = Job(world, folder / "tables", settings, StopWatch(), Progress())
+    try:
+        make(job, Ending.from_name(name))
+        ending = "harmless"
+    except Aborted:
+        ending = "aborted"
+    except Exception as error:
+        if communicator and not is_agreed(error):
+            communicator.abort()
+        ending = "reported" if isinstance(error, HyperboardError | MessageError) else "traceback"
+        print(ending, repr(error))
+    current_world().rest()
+    if communicator:
+        _abandoned.append(communicator)
+    return ending
+
+
+@cache
+def _chances(folder, name, layout, confirm):
+    injector = Injector()
+    assert _solve(folder, name, layout, confirm, injector) == "harmless"
+    return current_world().allgather(injector.chances)
+
+
+def published_wrongly(folder):
+    """Say whether any table differs from the right one, in a value or in its statistics."""
+    for path in (folder / "tables" / f"{name}.h5" for name in NAMES):
+        if path.exists():
+            right, sound = header_of(path.stem, folder / "right"), False
+            with suppress(HyperboardError), Table(path) as table:
+                check_bytes(World(), table)
+                found = table.header
+                sound = (found.digest, found.statistics) == (right.digest, right.statistics)
+            path.unlink()
+            if not sound:
+                return True
+    return False
+
+
+def trial(folder, random, kind, confirm):
+    """Flip one bit, on any rank and at any of the moments that a sound run has. Collective."""
+    world = current_world()
+    chances = []
+    while not any(chances):  # the ranks need not have any neighbours
+        name, layout = random.choice(NAMES), random.choice(list(STYLES))
+        chances = [counts[kind] for counts in _chances(folder, name, layout, confirm)]
+    (rank,) = random.choices(range(world.size), chances)
+    injector = Injector(random, kind, random.randrange(chances[rank]) if rank == world.rank else -1)
+    endings = world.allgather(_solve(folder, name, layout, confirm, injector))
+    assert any(world.allgather(injector.has_struck))
+    if world.on_root(lambda: published_wrongly(folder)):
+        return "wrong"
+    return next(ending for ending in ("traceback", "reported", "harmless") if ending in endings)

@@ -1,0 +1,69 @@
+"""Endings by their tables' names, such as `KRvKN.4x4.dtm`, and folders with their tables."""
+
+import shutil
+import tempfile
+from functools import cache
+
+from hyperboard.checksums.folder import Folder, options_of
+from hyperboard.checksums.manifest import known_digest
+from hyperboard.jobs.plan import with_smaller
+from hyperboard.layouts.ending import Ending
+from tests.helpers.running import call
+
+
+def solving(name, folder, *options):
+    """Return the words of the command that solves an ending."""
+    ending = Ending.from_name(name)
+    return ["solve", ending.material, *options_of(ending), "--dir", folder, "--json", *options]
+
+
+@cache
+def _store(*_options):
+    return tempfile.TemporaryDirectory()
+
+
+@cache
+def _solved(name, *options):
+    return call(*solving(name, _store(*options).name, *options)).rows[-1]
+
+
+def prepare(name, folder, *options):
+    """Put into a folder the smaller tables that an ending needs."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for smaller in with_smaller(Ending.from_name(name).smaller):
+        shutil.copy(_solved(smaller.name, *options)["path"], folder)
+
+
+def digest_of(outcome):
+    """Return the digest of the table that a `solve` was asked for."""
+    return outcome.expect(0).rows[-1]["digest"]
+
+
+def right_digest(name):
+    """Return the checked digest if there is one, and else that of a plain run on one process."""
+    return known_digest(Ending.from_name(name)) or _solved(name)["digest"]
+
+
+def header_of(name, folder):
+    with Folder(folder) as tables:
+        return tables.table(Ending.from_name(name)).header
+
+
+def litter(folder):
+    """Return the names of all that is neither a table nor the shards of one."""
+    with Folder(folder) as tables:
+        headers = [tables.table(ending).header for ending in tables.endings()]
+    wanted = {f"{header.ending.name}.h5" for header in headers}
+    wanted |= {shard["path"].partition("/")[0] for header in headers for shard in header.shards}
+    return sorted({path.name for path in folder.iterdir()} - wanted)
+
+
+def checkpoints_of(name, folder):
+    """Return the checkpoint files, the most advanced last."""
+    return sorted(folder.glob(f"{name}.work/run-*/*.checkpoint"), key=lambda path: path.name)
+
+
+def flip(path, bit):
+    data = bytearray(path.read_bytes())
+    data[bit // 8] ^= 1 << bit % 8
+    path.write_bytes(data)
