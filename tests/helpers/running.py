@@ -105,13 +105,13 @@ class Started:
     def err(self):
         return self._text(2)
 
-    def wait_until(self, condition, timeout=TIMEOUT_SECONDS):
+    def wait_until(self, condition, timeout=TIMEOUT_SECONDS, pause=0.01):
         """Return the first true value of `condition()`. The process must live until then."""
         deadline = time.monotonic() + timeout
         while not (found := condition()):
             assert self.process.poll() is None, f"it ended too soon:\n{self.err}"
             assert time.monotonic() < deadline, f"it never got there:\n{self.err}"
-            time.sleep(0.005)
+            time.sleep(pause)
         return found
 
     def finish(self, status=0, timeout=TIMEOUT_SECONDS):
