@@ -10,15 +10,19 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 
-from hyperboard.analysis.oracle import NO_DEPTH, Oracle
+from hyperboard.analysis.oracle import Oracle
 from hyperboard.analysis.position import Move, Position
 from hyperboard.analysis.rays import FORWARD
-from hyperboard.layouts.metrics import METRICS, Metric
+from hyperboard.layouts.metrics import METRICS
 
 MOST_POSITIONS = 1000  # an alternative that a search of this size leaves open counts as a dual
 _REMEMBERED = 4096
 
 _Distance = tuple[int, ...]
+
+
+class _NoDepthError(Exception):
+    """Only a result is known, which cannot tell whether time is lost."""
 
 
 def _stage(position: Position) -> _Distance:
@@ -38,9 +42,14 @@ def _frame(position: Position) -> Hashable:
     return tuple(sorted((letter, square if letter in FORWARD else 0) for letter, square in placed))
 
 
-def _distance(stage: _Distance, plies: int, metric: Metric) -> _Distance:
+def _distance(oracle: Oracle, position: Position) -> _Distance:
     """Return what falls with each ply while the winner plays best."""
-    return (*stage[: 3 if metric.pawns_reset else 2 if metric.captures_reset else 0], plies)
+    value = oracle.value(position)
+    if value.plies is None:
+        raise _NoDepthError
+    metric = METRICS[value.metric]
+    counted = 3 if metric.pawns_reset else 2 if metric.captures_reset else 0
+    return *_stage(position)[:counted], value.plies
 
 
 @dataclass(eq=False)
@@ -63,21 +72,18 @@ class _Search:
     come first, as escapes lie there.
     """
 
-    def __init__(self, duals: "Duals", oracle: Oracle, metric: Metric, line: list[Position]):
-        self._duals, self._oracle, self._metric, self._winner = duals, oracle, metric, line[0].side
+    def __init__(self, duals: "Duals", oracle: Oracle, line: list[Position]) -> None:
+        self._duals, self._oracle, self._winner = duals, oracle, line[0].side
         self._line = {position.identity for position in line}
         self._last_stage, self._frames = min(map(_stage, line)), set(map(_frame, line))
-        self._nearest = min(map(self._distance, line))
+        self._nearest = min(_distance(oracle, position) for position in line)
         self._nodes: dict[Hashable, _Node] = {}
         self._queue: list[tuple[_Distance, int, _Node]] = []
         self._order = count()
 
-    def _distance(self, position: Position) -> _Distance:
-        return _distance(_stage(position), self._oracle.value(position).plies or 0, self._metric)
-
     def _node(self, position: Position) -> _Node:
         if (node := self._nodes.get(identity := position.identity)) is None:
-            distance, returned = self._distance(position), identity in self._line
+            distance, returned = _distance(self._oracle, position), identity in self._line
             past = distance <= self._nearest or (
                 _stage(position) <= self._last_stage and _frame(position) not in self._frames
             )
@@ -154,12 +160,13 @@ class Duals:
         self, position: Position, main: Move, other: Move, line: Iterable[Position] = ()
     ) -> bool:
         """Judge two winning moves. `line` has further won positions of the main line."""
-        metric = self._oracle.value(position).metric
-        if metric == NO_DEPTH:
+        oracle = self._oracle.in_metric(self._oracle.value(position).metric)
+        try:
+            if _distance(oracle, other.after) <= _distance(oracle, main.after):
+                line = ()  # to rejoin it later would be a transposition, with no time lost
+            return _Search(self, oracle, [position, main.after, *line]).returns(other.after)
+        except _NoDepthError:
             return False
-        oracle = self._oracle.in_metric(metric)
-        search = _Search(self, oracle, METRICS[metric], [position, main.after, *line])
-        return search.returns(other.after)
 
     def rivals(
         self, position: Position, main: Move, line: Iterable[Position] = ()

@@ -1,12 +1,14 @@
 """Best play, to mate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from hyperboard.analysis.fen import Fen
 from hyperboard.analysis.oracle import Choice, Oracle, badness
 from hyperboard.analysis.position import Move, Position
 from hyperboard.checksums.errors import DamagedTableError
+from hyperboard.layouts.material import Material
 from hyperboard.layouts.values import Value
 
 # Of these, a move gets the first that applies.
@@ -60,3 +62,9 @@ def best_line(oracle: Oracle, fen: Fen) -> Iterator[Ply]:
             fen, value, choices[0].move, len(values) == 1, wins == 1, values.count(value) == 1
         )
         fen = fen.after(choices[0].move)
+
+
+def phases(line: Iterable[Ply]) -> Iterator[tuple[Material, list[Ply]]]:
+    """Cut a line after each conversion."""
+    for men, plies in groupby(line, lambda ply: ply.before.position.men):
+        yield Material.of(men), list(plies)

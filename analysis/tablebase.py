@@ -132,24 +132,26 @@ class Tablebase:
         if count not in COUNTS:
             raise InputError(f"unknown count {quoted(count)}: choose from {', '.join(COUNTS)}")
         typed = Material.parse(material)
-        table = self._table(Board.parse(board), typed.men)
-        ending, statistics = table.ending, table.header.statistics
-        swapped = typed != ending.material
-        report = {"material": str(typed), "metric": ending.metric.name, "board": str(ending.board)}
-        sides = {}
-        for side in SIDES:
-            stored = SIDE_NAMES[side ^ swapped]
-            fen = None
-            if squares := statistics["longest_win"][stored]:
-                position = Position.of(ending, side ^ swapped, squares)
-                fen = (position.with_colours_swapped() if swapped else position).fen()
-            sides[SIDE_NAMES[side]] = copy.deepcopy(statistics[count][stored]) | {
-                "longest_win": fen
-            }
-        return report | {"digest": table.header.digest, "count": count} | sides
+        return stats_of(self._table(Board.parse(board), typed.men), typed, count)
 
     def verify(self, material: str, *, board: str = "8x8") -> str:
         """Check all of a table's checksums and its digest, and return the digest."""
         table = self._table(Board.parse(board), Material.parse(material).men)
         check_bytes(World(), table)
         return table.header.digest
+
+
+def stats_of(table: Table, typed: Material, count: str = COUNTS[0]) -> dict[str, Any]:
+    """Return a table's statistics in the colours of `typed`."""
+    ending, statistics = table.ending, table.header.statistics
+    swapped = typed != ending.material
+    report = {"material": str(typed), "metric": ending.metric.name, "board": str(ending.board)}
+    sides = {}
+    for side in SIDES:
+        stored = SIDE_NAMES[side ^ swapped]
+        fen = None
+        if squares := statistics["longest_win"][stored]:
+            position = Position.of(ending, side ^ swapped, squares)
+            fen = (position.with_colours_swapped() if swapped else position).fen()
+        sides[SIDE_NAMES[side]] = copy.deepcopy(statistics[count][stored]) | {"longest_win": fen}
+    return report | {"digest": table.header.digest, "count": count} | sides

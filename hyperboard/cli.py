@@ -18,6 +18,8 @@ COMMANDS = {
     "solve": "solve endings, and the smaller ones that they need",
     "probe": "look up positions",
     "line": "show best play to mate",
+    "cook": "check studies and games in PGN against the tables",
+    "report": "write an HTML page about an ending",
     "uci": "play from the tables in a chess GUI",
     "stats": "show a table's counts and longest wins",
     "maximals": "list an ending's deepest positions",

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from hyperboard.analysis.fen import Fen
-from hyperboard.analysis.line import LEGEND, MARKS, Ply, best_line
+from hyperboard.analysis.line import LEGEND, MARKS, Ply, best_line, phases
 from hyperboard.analysis.notation import in_turns, pgn_game, pgn_text
 from hyperboard.commands import listing, positions
 from hyperboard.commands import options as shared
@@ -23,20 +23,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     listing.add_format(parser)
 
 
-def _material_after(ply: Ply) -> list[str]:
-    """Name the new ending, after a conversion."""
-    return [str(Material.of(ply.move.after.men))] if ply.move.converts else []
-
-
 def _text(fen: Fen, value: Value, line: list[Ply]) -> str:
     """Each ending on the way has a paragraph."""
-    lines, words = [fen.position.fen(), positions.verdict(fen.position, value)], []
-    for ply, written in zip(line, in_turns(fen, [p.san + p.mark for p in line]), strict=True):
-        words += [written.replace(" ", "\0"), *(f"({name})" for name in _material_after(ply))]
-        if ply.move.converts or ply is line[-1]:
-            wrapped = textwrap.fill(" ".join(words), _WIDTH, break_on_hyphens=False)
-            lines, words = [*lines, "", wrapped.replace("\0", " ")], []
-    return "\n".join(lines + ["", LEGEND] * bool(line))
+    parts = [f"{fen.position.fen()}\n{positions.verdict(fen.position, value)}"]
+    for material, plies in phases(line):
+        turns = in_turns(plies[0].before, [ply.san + ply.mark for ply in plies])
+        words = " ".join(turn.replace(" ", "\0") for turn in turns)  # a number stays with its move
+        parts.append(f"{material}\n" + textwrap.fill(words, _WIDTH).replace("\0", " "))
+    return "\n\n".join(parts + [LEGEND] * bool(line))
 
 
 def _fields(ply: Ply) -> dict[str, Any]:
@@ -55,7 +49,8 @@ def _pgn(fen: Fen, value: Value, line: list[Ply]) -> str:
     game = pgn_game(fen, moves, value.result, event, positions.verdict(fen.position, value))
     for ply, node in zip(line, game.mainline(), strict=True):
         node.nags = {_NAGS[ply.mark]} if ply.mark in _NAGS else set()
-        node.comments = ["only best"] * (ply.mark == MARKS["only_best"]) + _material_after(ply)
+        node.comments = ["only best"] * (ply.mark == MARKS["only_best"])
+        node.comments += [str(Material.of(ply.move.after.men))] * ply.move.converts
     return pgn_text(game)
 
 

@@ -1,0 +1,56 @@
+"""How fast positions are looked up: singly, in a batch, and by one whole command."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+import hyperboard
+from benchmarks.common import Runner, parser_for, print_table
+from hyperboard.analysis.position import Position
+from hyperboard.layouts.board import Board
+from hyperboard.layouts.material import Material
+
+SINGLES, CACHED, BATCH, COMMANDS = 5000, 200, 4_000_000, 9
+SMALL_CACHE_BYTES = 1 << 20
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def measure(runner: Runner, material: str) -> list[str]:
+    """The positions are uniformly random. Only the batch includes illegal ones."""
+    men, rng = Material.parse(material).men, np.random.default_rng(0)
+    squares, white = rng.integers(0, 64, (BATCH, len(men))), rng.random(BATCH) < 0.5
+    sample = enumerate(squares[: 10 * SINGLES].tolist())
+    positions = (Position(Board(), men, tuple(row), index % 2) for index, row in sample)
+    fens = [position.fen() for position in positions if position.is_legal()][:SINGLES]
+    with hyperboard.open_tablebase(runner.directory, cache_bytes=SMALL_CACHE_BYTES) as tablebase:
+        tablebase.probe(fens[0])
+        uncached = len(fens) / seconds_of(lambda: list(map(tablebase.probe, fens)))
+    with hyperboard.open_tablebase(runner.directory) as tablebase:
+        batch = BATCH / seconds_of(lambda: tablebase.probe_many(men, squares, white))
+        for fen in (repeated := fens[:CACHED] * 100)[:CACHED]:
+            tablebase.probe(fen)
+        cached = len(repeated) / seconds_of(lambda: list(map(tablebase.probe, repeated)))
+    command = [seconds_of(lambda: runner.run("probe", fens[0])) for _ in range(COMMANDS)]
+    rates = (f"{rate:,.0f}" for rate in (cached, uncached, batch))
+    return [material, *rates, f"{statistics.median(command):.2f} s"]
+
+
+def main() -> None:
+    options = parser_for(__doc__).parse_args()
+    runner = Runner(options.dir, options.launcher)
+    runner.run("solve", *options.endings, ranks=2)
+    print_table(
+        ["ending", "FENs/s, cached", "FENs/s, 1 MiB cache", "batch/s, from cold", "one `probe`"],
+        [measure(runner, material) for material in options.endings],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""The report's pictures, as SVG."""
+
+import math
+from collections.abc import Mapping
+from html import escape
+
+from hyperboard.analysis.position import Position
+from hyperboard.analysis.python_chess import python_chess
+from hyperboard.commands.output import counted
+from hyperboard.layouts.board import Board
+
+SQUARE = 45  # the size of python-chess's men
+_MARGIN = 20
+_WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 960, 260, 64, 12, 44
+
+
+def definitions(board: Board, men: str) -> str:
+    """Return the empty board and the men, which all diagrams of a page refer to."""
+    chess = python_chess("report", "svg")
+    figures = "".join(
+        f'<g id="man-{letter}">{chess.svg.piece(chess.Piece.from_symbol(letter), SQUARE)}</g>'
+        for letter in sorted(set(men))
+    )
+    squares = "".join(
+        f'<rect class="{"light" if sum(divmod(square, board.files)) % 2 else "dark"}" '
+        f'{_corner(board, square)} width="{SQUARE}" height="{SQUARE}"/>'
+        for square in range(board.squares)
+    )
+    files = "".join(
+        f'<text class="name" x="{(file + 0.5) * SQUARE}" y="{board.ranks * SQUARE + 16}">'
+        f"{board.square_name(file)[0]}</text>"
+        for file in range(board.files)
+    )
+    ranks = "".join(
+        f'<text class="name" x="-11" y="{(board.ranks - rank - 0.4) * SQUARE}">{rank + 1}</text>'
+        for rank in range(board.ranks)
+    )
+    empty = f'<g id="empty-board">{squares}{files}{ranks}</g>'
+    return f'<svg class="definitions" aria-hidden="true"><defs>{empty}{figures}</defs></svg>'
+
+
+def corner_of(board: Board, square: int) -> tuple[int, int]:
+    rank, file = divmod(square, board.files)
+    return file * SQUARE, (board.ranks - 1 - rank) * SQUARE
+
+
+def _corner(board: Board, square: int) -> str:
+    x, y = corner_of(board, square)
+    return f'x="{x}" y="{y}"'
+
+
+def diagram(position: Position) -> str:
+    board = position.board
+    men = "".join(
+        f'<use href="#man-{letter}" {_corner(board, square)}/>'
+        for letter, square in zip(position.men, position.squares, strict=True)
+    )
+    view = f"{-_MARGIN} 0 {board.files * SQUARE + _MARGIN} {board.ranks * SQUARE + _MARGIN}"
+    return (
+        f'<svg class="board" viewBox="{view}" role="img" aria-label="{position.fen()}">'
+        f'<use href="#empty-board"/><g class="men">{men}</g></svg>'
+    )
+
+
+def histogram(series: Mapping[str, Mapping[int, int]], depth_label: str) -> str:
+    """Draw two series of counts by moves side by side, on a logarithmic scale."""
+    deepest = max(max(counts, default=0) for counts in series.values())
+    largest = max(max(counts.values(), default=1) for counts in series.values())
+    decades, slot = len(str(largest)), (_WIDTH - _LEFT) / (deepest + 1)
+    base = _HEIGHT - _BOTTOM
+
+    def top(count: int) -> float:  # a count of 1 has a bar too
+        return base - (base - _TOP) * (math.log10(count) + 0.3) / (decades + 0.3)
+
+    parts = []
+    for power in range(decades + 1):
+        label = f"{10 ** (power % 3)}{' kMGTPE'[power // 3].strip()}"
+        parts.append(
+            f'<path class="grid" d="M{_LEFT} {top(10**power):.1f}H{_WIDTH}"/>'
+            f'<text class="count" x="{_LEFT - 8}" y="{top(10**power) + 4:.1f}">{label}</text>'
+        )
+    steps = (unit * 10**power for power in range(5) for unit in (1, 2, 5))
+    for moves in range(0, deepest + 1, next(step for step in steps if deepest / step <= 16)):
+        parts.append(f'<text x="{_LEFT + (moves + 0.5) * slot:.1f}" y="{base + 18}">{moves}</text>')
+    for index, (name, counts) in enumerate(series.items()):
+        parts += [
+            f'<rect class="series-{index}" x="{_LEFT + (moves + 0.1 + 0.4 * index) * slot:.2f}" '
+            f'y="{top(count):.1f}" width="{0.4 * slot:.2f}" height="{base - top(count):.1f}">'
+            f"<title>{escape(name)}, {counted(moves, 'move')}: {counted(count, 'position')}</title>"
+            "</rect>"
+            for moves, count in counts.items()
+            if count
+        ]
+    parts.append(f'<text x="{(_LEFT + _WIDTH) / 2}" y="{_HEIGHT - 4}">{escape(depth_label)}</text>')
+    return (
+        f'<svg class="histogram" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
+        f'aria-label="Positions by depth">{"".join(parts)}</svg>'
+    )
