@@ -102,10 +102,9 @@ class _Search:
         """Expand a node, or move on to the defender's next reply."""
         node.expanded = True
         if node.winner_moves:
-            children = [self._node(move.after) for move in self._duals.keeping(node.position)]
-            if any(child.escapes for child in children):
-                return False
-            for child in children:
+            for move in self._duals.keeping(node.position):
+                if (child := self._node(move.after)).escapes:
+                    return False
                 self._rest_on(node, child)
             return True
         if node.replies is None:
