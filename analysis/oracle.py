@@ -1,5 +1,6 @@
 """The values of positions and of their moves, from whichever table holds them."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -106,6 +107,14 @@ class Oracle:
         except NotCoveredError:
             return None
         return None if clock and value.plies is None and value.result != "draw" else value.result
+
+    def result_without_clock(self, position: Position) -> Result | None:
+        """Return the result with no fifty-move rule, or None if no table tells it."""
+        for name, metric in METRICS.items():
+            if metric.most_plies is None:
+                with suppress(NotCoveredError):
+                    return self.in_metric(name).value(position).result
+        return None
 
     def choices(self, position: Position) -> list[Choice]:
         """Return the legal moves with their values, the best first."""

@@ -13,6 +13,7 @@ from benchmarks.common import Runner, parser_for, print_table
 from hyperboard.layouts.material import Material
 
 STUDIES, PLIES, VARIATIONS, VARIATION_PLIES = 300, 20, 3, 6
+SEARCHED = 40  # of the studies are also checked for time losers, which takes longer
 
 
 def starts(tablebase: hyperboard.Tablebase, men: str, rng: random.Random) -> Iterator[chess.Board]:
@@ -43,6 +44,15 @@ def study(tablebase: hyperboard.Tablebase, board: chess.Board, rng: random.Rando
     return f"{game}\n\n"
 
 
+def studies_a_minute(runner: Runner, studies: list[str], *flags: str) -> str:
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.writelines(studies)
+        file.flush()
+        started = time.perf_counter()
+        runner.run("cook", file.name, *flags)
+        return f"{60 * len(studies) / (time.perf_counter() - started):,.0f}"
+
+
 def main() -> None:
     parser = parser_for(__doc__)
     parser.set_defaults(endings=["KRBvKR"])
@@ -50,19 +60,12 @@ def main() -> None:
     runner = Runner(options.dir, options.launcher)
     runner.run("solve", *options.endings, ranks=2)
     for material in options.endings:
-        with (
-            tempfile.NamedTemporaryFile("w") as file,
-            hyperboard.open_tablebase(options.dir) as tablebase,
-        ):
+        with hyperboard.open_tablebase(options.dir) as tablebase:
             boards = starts(tablebase, Material.parse(material).men, rng)
-            file.writelines(study(tablebase, next(boards), rng) for _ in range(STUDIES))
-            file.flush()
-            rates = []
-            for flags in ([], ["--ignore-time-losers"]):
-                started = time.perf_counter()
-                runner.run("cook", file.name, *flags)
-                rates.append(f"{60 * STUDIES / (time.perf_counter() - started):,.0f}")
-        rows.append([material, *rates])
+            studies = [study(tablebase, next(boards), rng) for _ in range(STUDIES)]
+        plain = studies_a_minute(runner, studies)
+        searched = studies_a_minute(runner, studies[:SEARCHED], "--ignore-time-losers")
+        rows.append([material, plain, searched])
     print_table(["ending", "studies a minute", "with `--ignore-time-losers`"], rows)
 
 

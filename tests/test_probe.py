@@ -1,9 +1,11 @@
 """`probe`, and reading tables from Python."""
 
 import random
+import re
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 
 import chess
 import chess.variant
@@ -17,7 +19,7 @@ from hyperboard.analysis.position import Position
 from hyperboard.layouts.board import Board
 from hyperboard.layouts.metrics import METRICS
 from hyperboard.layouts.values import decode
-from tests.helpers.running import call, execute, refused, run
+from tests.helpers.running import ROOT, call, execute, refused, run
 
 MATE_IN_ONE = "7k/8/6K1/8/8/8/8/1Q6 w - -"
 ROOK = "8/8/8/4k3/8/8/8/KR6 w - -"
@@ -147,6 +149,24 @@ def test_the_clock_spoils_a_win(with_dtz50):
         assert tablebase.probe(f"{ROOK} 90 90", fifty_moves=True).result == "draw"
 
 
+def test_a_win_that_is_too_long_for_any_clock(monkeypatch):
+    """No small ending needs over 100 plies, so the rule is shortened to 6."""
+    short = replace(METRICS["dtz50"], most_plies=6)
+    monkeypatch.setitem(METRICS, "dtz50", short)
+    for module in ("analysis.oracle", "commands.probe"):
+        monkeypatch.setattr(f"hyperboard.{module}.FIFTY_MOVES", short)
+    fen = "4/2k1/4/KR2 w"
+    call("solve", "KRvK", "--board", "4x4", "--metric", "dtz50")
+    [row] = call("probe", fen, "--json").rows
+    assert (row["result"], row["fifty_move_spoils"]) == ("draw", None)
+    call("solve", "KRvK", "--board", "4x4")
+    for flags, result in (([], "win"), (["--metric", "dtz50"], "draw")):
+        [row] = call("probe", fen, *flags, "--json").rows
+        assert (row["result"], row["fifty_move_result"]) == (result, "draw")
+        assert row["fifty_move_spoils"]
+        assert "needs over 6 plies" in call("probe", fen, *flags).out
+
+
 def test_python_takes_fens_and_boards(tables):
     with hyperboard.open_tablebase(tables("KQvK", metric="dtm")) as tablebase:
         value = tablebase.probe(chess.Board(MATE_IN_ONE))
@@ -177,3 +197,9 @@ def test_the_batch_call_equals_single_probes(men, tables):
         for bad in ([[0, 1]], [[0, 9, 64]], [[0, 9, -1]], [[0.5, 9, 20]]):
             with pytest.raises(hyperboard.InputError):
                 tablebase.probe_many(men, bad, True)
+
+
+def test_the_example_in_the_docs():
+    [example] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/probing.md").read_text())
+    assert "assert" in example
+    exec(example, {})

@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import Any
 
 from hyperboard.analysis.fen import Fen, fen_lines
-from hyperboard.analysis.oracle import FIFTY_MOVES, NotCoveredError, Oracle
+from hyperboard.analysis.oracle import FIFTY_MOVES, NO_DEPTH, NotCoveredError, Oracle
 from hyperboard.analysis.position import Move
 from hyperboard.commands import options as shared
 from hyperboard.commands import positions
 from hyperboard.commands.output import columns, counted, emit, note
 from hyperboard.layouts.errors import HyperboardError, InputError, quoted
-from hyperboard.layouts.values import Value
+from hyperboard.layouts.values import Result, Value
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,24 +37,22 @@ def _asked(options: Namespace) -> Iterator[tuple[str, str]]:
         yield from ((line, f"line {number}") for number, line in fen_lines(options.file, note))
 
 
-def _answer(oracle: Oracle, fen: Fen, value: Value) -> dict[str, Any]:
-    answer = {"metric": value.metric, "result": value.result, "plies": value.plies}
+def _fifty_move_keys(oracle: Oracle, fen: Fen, value: Value) -> dict[str, Any]:
     if (result := oracle.result_by_clock(fen.position, fen.clock)) is None:
-        return answer
-    return answer | {
-        "clock": fen.clock,
-        "fifty_move_result": result,
-        "fifty_move_spoils": result != value.result,
-    }
+        return {}
+    free: Result | None = value.result
+    if free == "draw" and value.metric in (FIFTY_MOVES.name, NO_DEPTH):  # it may hide a win
+        free = oracle.result_without_clock(fen.position)
+    spoils = None if free is None else result != free
+    return {"clock": fen.clock, "fifty_move_result": result, "fifty_move_spoils": spoils}
 
 
 def _fifty_moves(oracle: Oracle, fen: Fen, value: Value) -> str:
     """Say what the fifty-move rule does to a win, if that is known."""
-    result = oracle.result_by_clock(fen.position, fen.clock)
-    if result is None or not any(fen.position.moves()) or value.result == "draw":
-        return ""
-    if result != "draw":
-        return "The fifty-move rule does not spoil the win."
+    spoils = _fifty_move_keys(oracle, fen, value).get("fifty_move_spoils")
+    if not spoils:
+        is_safe = spoils is not None and value.result != "draw" and value.plies != 0
+        return "The fifty-move rule does not spoil the win." * is_safe
     needed, limit = oracle.value_by_clock(fen.position, 0).plies, FIFTY_MOVES.most_plies
     reason = f"it needs over {limit} plies without a capture or pawn move"
     if needed is not None:
@@ -107,7 +105,8 @@ def run(options: Namespace) -> int:
                 fen = positions.fen_of(options, text)
                 value = oracle.value(fen.position)
                 words = "" if options.json else _for_people(oracle, fen, value)
-                emit(options, {"fen": text} | _answer(oracle, fen, value), words)
+                answer = {"metric": value.metric, "result": value.result, "plies": value.plies}
+                emit(options, {"fen": text} | answer | _fifty_move_keys(oracle, fen, value), words)
             except HyperboardError as error:
                 status = 2
                 emit(options, {"fen": text, "error": str(error)}, "")
