@@ -22,7 +22,7 @@ MOST_MEN = 7  # larger positions are neither looked up nor listed as missing
 _BOARD = Board()
 _FULL_SET = 32
 _MISTAKES = {2, 4}  # the NAGs ? and ??
-_LINE_PLIES = 4  # how far ahead a time loser may rejoin the solution
+_PLIES_BACK, _PLIES_AHEAD = 16, 4  # how far away a time loser may rejoin the solution
 _SCORES: dict[str, tuple[int, Result]] = {
     "1-0": (WHITE, "win"),
     "0-1": (BLACK, "win"),
@@ -143,7 +143,7 @@ class Examiner:
             variation = _written(board, child.move)
         after.push(child.move)
         is_threat = place.is_threat or not child.move
-        return _Place(child, _fen_of(after), variation, is_threat, won), after
+        return _Place(child, _fen_of(after), variation, is_threat, won[-_PLIES_BACK:]), after
 
     def _thrown_away(self, fen: Fen, board: Any, after: _Place) -> Iterator[Finding]:
         """A move that a variation marks as a mistake is meant to throw the result away."""
@@ -180,7 +180,7 @@ class Examiner:
     def _ahead(self, node: Any, board: Any, hero: int) -> Iterator[Position]:
         """Yield the next positions of a line, while they are won."""
         board = board.copy(stack=False)
-        for move in islice(node.mainline_moves(), _LINE_PLIES):
+        for move in islice(node.mainline_moves(), _PLIES_AHEAD):
             board.push(move)
             if not move or not (fen := _fen_of(board)) or self._result(fen, hero) != "win":
                 return

@@ -20,7 +20,8 @@ _TAG = re.compile(r'\[\s*(\w+)\s*"')
 _RESULT = r"(?:1-0|0-1|1/2-1/2|\*)"
 _JOINED = re.compile(rf'({_RESULT})\s*(?=\[Event ")')  # files joined without a line end between
 _ENDED = re.compile(rf"(?:^|[\s)}}]){_RESULT}$")
-_COMMENT = re.compile(r"\{[^}]*\}|;.*|^%.*", re.MULTILINE)
+_COMMENT = re.compile(r"\{[^}]*\}|(\{)[^}]*|;.*")  # the group keeps the brace of an open one
+_FIRST_MOVE = re.compile(r"\b1 ?\. ?N?[a-h][34]")
 _MOVE_AFTER_LETTER = r"(?=[a-h]?[1-8]?[-x:]?[a-h][1-8])"
 _KNIGHT = re.compile(r"(?<![A-Za-z])S" + _MOVE_AFTER_LETTER + r"|(?<==)S")  # as composers write it
 _OTHER_MAN = re.compile(r"(?<![A-Za-z])(?![KQRBNPx])[^\W\d_a-h]" + _MOVE_AFTER_LETTER + r"\S+")
@@ -66,7 +67,7 @@ def _games(path: str) -> Iterator[tuple[int, dict[str, str], str]]:
             tags[tag[1]], line = line[:end], line[end:].strip()
         if line:
             moves.append(line)
-            in_comment = "{" in _COMMENT.sub("", "{" * in_comment + line)
+            in_comment = "{" in _COMMENT.sub(r"\1", "{" * in_comment + line)
     if first:
         yield first, tags, "\n".join(moves)
 
@@ -76,18 +77,23 @@ def read_games(path: str) -> Iterator[Record]:
     chess = python_chess("reading PGN", "pgn")
     logging.getLogger("chess.pgn").disabled = True  # its errors are in the records
     for line_number, tags, text in _games(path):
-        moves, errors = _COMMENT.sub(" ", text), []
+        moves, errors = _COMMENT.sub(r" \1", text), []
         if "{" in moves:
             moves, errors = moves.partition("{")[0], ["a comment is not closed"]
         moves = _KNIGHT.sub("N", " ".join(moves.translate(_FIGURINES).split()))
         moves = moves.replace(":", "x").replace("\u00d7", "x")
-        if not tags and not re.match(r"1 ?\.", moves):
-            continue
+        if not tags:
+            if not (first_move := _FIRST_MOVE.search(moves)):
+                continue
+            moves = moves[first_move.start() :]
         if other := _OTHER_MAN.search(moves):  # python-chess would read it as a pawn's move
             moves = moves[: other.start()]
             errors.append(f"unknown man in {quoted(other[0])}")
         header = "\n".join(tags.values())
-        game = chess.pgn.read_game(io.StringIO(f"{header}\n\n{moves or '*'}\n"))
+        try:
+            game = chess.pgn.read_game(io.StringIO(f"{header}\n\n{moves or '*'}\n"))
+        except ValueError as error:  # such as a NAG of thousands of digits
+            game, errors = chess.pgn.Game(), [str(error)]
         if "FEN" in tags and "FEN" not in game.headers:
             errors.append("the FEN tag is malformed")
         yield Record(line_number, game, errors + [str(error) for error in game.errors])

@@ -105,7 +105,10 @@ def test_a_game_is_followed_from_its_first_move(cook):
         if any(map(board.is_capture, board.legal_moves)):
             break
         board.pop()
-    rows = cook(str(chess.pgn.Game.from_board(board)), "--json").rows
+    game = chess.pgn.Game.from_board(board)
+    rows = cook(str(game), "--json").rows
+    untagged = cook(f"My game\n\n{game.mainline_moves()}", "--json")
+    assert faults(untagged) == faults(cook(str(game), "--json"))
     last = [row for row in rows if row["kind"] != "missing"][-1]
     board.pop()
     assert (last["fen"], last["result"], last["result_after"]) == (board.fen(), "win", "draw")
