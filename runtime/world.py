@@ -7,7 +7,6 @@ import os
 import pickle
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, NoReturn, TypeAlias, TypeVar, cast
@@ -214,19 +213,30 @@ def current_world() -> World:
         return World()
     if (_number(["MPI_LOCALNRANKS"]) or 1) > (os.cpu_count() or 1):
         os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")  # MPICH spins otherwise
+    return _mpi_world(expected or 1)
+
+
+def _mpi_world(expected_size: int) -> MpiWorld:
     try:
-        with warnings.catch_warnings():  # the error below says it better
-            warnings.filterwarnings("ignore", "suspicious MPI execution environment")
-            from mpi4py import MPI
+        import mpi4py
+
+        if "mpi4py.MPI" not in sys.modules:  # under a foreign launcher, starting MPI may abort
+            mpi4py.rc(initialize=False, finalize=True)
+        from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise LaunchError(
             "a launcher started this process, but no MPI library loads: load your site's MPI "
             f"module or install hyperboard-chess[mpich] ({str(error).splitlines()[0]})"
         ) from None
+    vendor, _ = MPI.get_vendor()
+    advice = "use the mpiexec that belongs to this library, or srun with the right --mpi"
+    if not MPI.Is_initialized():
+        if ("HYDI_CONTROL_FD" if vendor == "Open MPI" else "OMPI_COMM_WORLD_SIZE") in os.environ:
+            raise LaunchError(f"the launcher is not that of {vendor}, which is loaded: {advice}")
+        MPI.Init_thread()
     world = MpiWorld(MPI, MPI.COMM_WORLD.Dup())
-    if world.size == 1 and (expected or 1) > 1:
+    if world.size == 1 and expected_size > 1:
         raise LaunchError(
-            f"the launcher started {expected} processes, but {world.library} sees only one: "
-            "use the mpiexec that belongs to this library, or srun with the right --mpi"
+            f"the launcher started {expected_size} processes, but {vendor} sees only one: {advice}"
         )
     return world

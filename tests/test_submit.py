@@ -170,6 +170,7 @@ def test_an_option_wins_over_the_job_file(tmp_path):
         (["--ranks", "9999999"], "number of ranks"),
         (["--plies", "-1"], "number of plies"),
         (["--job-file", "absent"], "No such file"),
+        (["--job-file", os.devnull], "sets nothing"),
     ],
 )
 def test_what_cannot_stay_text_or_cannot_run_is_refused(words, cause, tmp_path):

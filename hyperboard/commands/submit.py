@@ -67,6 +67,8 @@ def _read_job_file(path: str) -> dict[str, Any]:
                 raise InputError(f"{key} is set twice")
         except (InputError, ArgumentTypeError) as error:
             raise InputError(f"{path}, line {number}: {error}") from None
+    if settings == {"modules": ()}:
+        raise InputError(f"{path} sets nothing")
     return settings
 
 
