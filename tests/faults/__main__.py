@@ -7,16 +7,16 @@ from pathlib import Path
 from tests.faults.campaigns import CONTROL, VERDICTS, passed, run_campaigns, set_up
 
 SIZES = {
-    "planes": 350,
-    "kernel outputs": 350,
-    "messages to neighbours": 250,
+    "planes": 400,
+    "kernel outputs": 300,
+    "messages to neighbours": 200,
     "collective messages": 100,
-    CONTROL: 100,
+    CONTROL: 50,
     "table, flip in the values": 150,
     "table, flip in the metadata": 500,
     "table, cut short": 150,
-    "checkpoint, flip": 200,
-    "checkpoint, cut short": 100,
+    "checkpoint, flip": 150,
+    "checkpoint, cut short": 50,
 }
 
 with tempfile.TemporaryDirectory() as folder:

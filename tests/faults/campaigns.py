@@ -1,6 +1,7 @@
 """Running seeded trials in processes of their own, which may crash or hang."""
 
 import itertools
+import sys
 import time
 from collections import Counter
 from functools import partial
@@ -70,8 +71,9 @@ def run_campaigns(folder, sizes):
             for verdict in _launch(folder, trials[:MOST_TRIALS_A_LAUNCH], ranks):
                 campaign, seed = trials.pop(0)
                 counts[campaign][verdict] += 1
-                if verdict not in ("harmless", "reported") and campaign != CONTROL:
+                if verdict in ("wrong", "hung") and campaign != CONTROL:
                     print(f"{campaign}, seed {seed}: {verdict}", flush=True)
+            print(f"{campaign}: {dict(counts[campaign])}", file=sys.stderr)
     return counts
 
 

@@ -1,6 +1,8 @@
 """Trials in which a bit flips while a table is being solved."""
 
+import multiprocessing
 import shutil
+import sys
 from contextlib import suppress
 from functools import cache
 
@@ -19,6 +21,7 @@ from tests.helpers.endings import header_of, prepare, solving
 from tests.helpers.running import call
 
 NAMES = ("KRvKN.4x3.dtm", "KQNvKR.3x4.dtc", "KQvK.dtm", "KRvKP.3x4.dtz50")  # none needs another
+ENDINGS = "traceback", "reported", "harmless"  # the worst first
 _abandoned = []
 
 
@@ -51,7 +54,6 @@ def _solve(folder, name, layout, confirm, injector):
         if communicator and not is_agreed(error):
             communicator.abort()
         ending = "reported" if isinstance(error, HyperboardError | MessageError) else "traceback"
-        print(ending, repr(error))
     current_world().rest()
     if communicator:
         _abandoned.append(communicator)
@@ -80,6 +82,16 @@ def published_wrongly(folder):
     return False
 
 
+def _in_a_child(solve):
+    """A flipped index may crash the process, and a fork is far cheaper than a new one."""
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(10 + ENDINGS.index(solve()))
+    )
+    child.start()
+    child.join()
+    return "crashed" if child.exitcode < 0 else ENDINGS[child.exitcode - 10]
+
+
 def trial(folder, random, kind, confirm):
     """Flip one bit, on any rank and at any of the moments that a sound run has. Collective."""
     world = current_world()
@@ -89,8 +101,11 @@ def trial(folder, random, kind, confirm):
         chances = [counts[kind] for counts in _chances(folder, name, layout, confirm)]
     (rank,) = random.choices(range(world.size), chances)
     injector = Injector(random, kind, random.randrange(chances[rank]) if rank == world.rank else -1)
-    endings = world.allgather(_solve(folder, name, layout, confirm, injector))
-    assert any(world.allgather(injector.has_struck))
-    if world.on_root(lambda: published_wrongly(folder)):
-        return "wrong"
-    return next(ending for ending in ("traceback", "reported", "harmless") if ending in endings)
+
+    def solve():
+        endings = world.allgather(_solve(folder, name, layout, confirm, injector))
+        assert any(world.allgather(injector.has_struck))
+        return next(ending for ending in ENDINGS if ending in endings)
+
+    verdict = solve() if world.size > 1 else _in_a_child(solve)
+    return "wrong" if world.on_root(lambda: published_wrongly(folder)) else verdict
