@@ -47,7 +47,7 @@ def test_time_losers_meet_their_definition(men, size, metric, tables):
             afters = [move.after for move in position.moves()]
             return [after for after in afters if oracle.value(after).result != "draw"]
 
-        for position in random.Random(4).sample(won_positions(oracle, Board.parse(size), men), 15):
+        for position in random.Random(4).sample(won_positions(oracle, Board.parse(size), men), 25):
             main, *others = Duals(oracle).solutions(position)
             line = {position, main.after}
             real = [move for move in others if mates_avoiding(move.after, line, following)]
