@@ -39,8 +39,8 @@ class Peer:
 
     def prepare(self, ending: Ending) -> None:
         for small in with_smaller(ending.smaller):
-            if len(small.men) > 2 and not all(path.exists() for path in self._files(small)):
-                self.seconds(small)
+            if len(small.men) > 2 and not self._files(small)[0].exists():
+                self.seconds(small, "-w")  # it needs only their results
 
     def size_bytes(self, ending: Ending) -> int:
         return sum(path.stat().st_size for path in self._files(ending))
