@@ -75,6 +75,7 @@ def open_tablebase(
     directory: str | os.PathLike[str] | None = None,
     *,
     metric: str | None = None,
+    double_step: bool | None = None,
     cache_bytes: int = DEFAULT_CACHE_BYTES,
 ) -> Tablebase:
     """Open a folder of tables. Use the result as a context manager, or close it.
@@ -82,4 +83,4 @@ def open_tablebase(
     Without `metric`, each ending is read in the first of dtm, dtc, dtz and dtz50 that the folder
     holds. `cache_bytes` bounds the chunks that are kept in memory.
     """
-    return Tablebase(directory, metric=metric, cache_bytes=cache_bytes)
+    return Tablebase(directory, metric=metric, double_step=double_step, cache_bytes=cache_bytes)

@@ -87,7 +87,7 @@ class Journal:
         words, bits = np.empty(size, np.uint32), np.empty(size, np.uint64)
         at, sound = 0, True
         for entry, first, last, length in spans:
-            for index, column in enumerate((words, bits)):
+            for index, column in enumerate[Array]((words, bits)):
                 part = column[at : at + length]
                 offset = entry.offsets[index] + int(entry.starts[first]) * part.itemsize
                 self._file.seek(offset)

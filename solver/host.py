@@ -72,7 +72,7 @@ class HostBackend(Backend[Plane, Front, Exits]):
 
     @abstractmethod
     def _sift_all(self, plane: Words, slots: range, codes: Codes) -> Iterator[tuple[int, Runs]]:
-        """Set some slots to their legal cells, given all values. Yield the won and lost by value."""
+        """Set slots to their legal cells, given all values. Yield the won and lost by value."""
 
     @abstractmethod
     def _better(self, ours: Codes, others: Codes) -> Codes:

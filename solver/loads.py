@@ -72,7 +72,8 @@ def _merged(partition: Partition, parts: Sequence[Transfers]) -> Transfers:
 
 def _fingerprints(sender: Ints, slices: Ints) -> Words:
     mixed = (sender << 32 | slices).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return np.multiply(mixed ^ mixed >> np.uint64(29), 0xBF58476D1CE4E5B9, dtype=np.uint64)
+    prints: Words = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+    return prints
 
 
 def traffic_of(partition: Partition, shifts: Sequence[Shift]) -> Traffic:

@@ -35,7 +35,7 @@ def test_only_a_rook_wins_where_a_queen_stalemates(tables):
 
 
 def test_the_double_step_is_an_option_and_its_tables_share_a_folder():
-    fen = "8/8/8/8/8/8/P5k1/K7 w"  # the king catches a pawn that cannot leap
+    fen = "7K/8/8/8/8/8/P5k1/8 w"  # the king catches a pawn that cannot leap
     found = []
     for option in ("yes", "no"):
         rows = call("solve", "KPvK", "--double-step", option, "--json").rows
