@@ -11,8 +11,10 @@ from hyperboard.layouts.errors import InputError, quoted
 from hyperboard.runtime.text import plain
 
 _AREA = r"([a-z])?([0-9]{1,2})?"
+_PLACE = r"([KQRBNPkqrbnp])\s*(?:[=:]|(?=[A-Za-z][0-9]))(.*)"  # a bare b1 places no bishop
 _MOVE = re.compile(
-    rf"([KQRBNP])?{_AREA}([-x:])?([a-z][0-9]{{1,2}})[=(/]?([QRBNqrbn])?\)?(?:e\.?p\.?)?[+#!?]*"
+    rf"(?:[0-9]*\.+)?([KQRBNP])?{_AREA}([-x:])?([a-z][0-9]{{1,2}})"
+    r"[=(/]?([QRBNqrbn])?\)?(?:e\.?p\.?)?[+#!?]*"
 )
 
 
@@ -65,7 +67,7 @@ def _squares(board: Board, word: str) -> Flags:
 
 def parse_place(board: Board, text: str) -> Place:
     """Read `Ka1`, `k=corner` or `P=a,h,7`: a man on any of those squares."""
-    match = re.fullmatch(r"([KQRBNPkqrbnp])\s*[=:]?\s*(\S.*)", plain(text).strip())
+    match = re.fullmatch(_PLACE, plain(text).strip())
     words = re.findall(r"[^\s,;]+", re.sub(r"\s*-\s*", "-", match[2].lower())) if match else []
     if not match or not words:
         raise InputError(f"{quoted(text)} does not place a man: write K=a1, or k=a1 for Black's")

@@ -218,7 +218,7 @@ def test_only_move(plain, ending):
         (("KNvKR", "4x4"), "c3b3", lambda m: m.uci() == "c3b3"),
         (
             ("KNvKR", "4x4"),
-            "Nxb3+!",
+            "1. Nxb3+!",
             lambda m: (m.man, m.uci()[2:], m.captures) == ("N", "b3", True),
         ),
         (("KPvKR", "3x4"), "c4=Q", lambda m: m.uci() == "c3c4q"),
@@ -363,7 +363,7 @@ def test_gbr_codes_as_material(tables):
         (("--on", "Q=a1"), "KRvK has 0"),
         (("--on", "K=e1"), "e1 is not on the 4x4 board"),
         (("--on", "K=middle"), "names no squares"),
-        (("--on", "a1"), "does not place a man"),
+        (("--on", "b1"), "does not place a man"),
         (("--move", "O-O"), "is not a move"),
         (("--plies", "9-3"), "is not a range"),
         (("--sequence", 101), "up to 100"),
