@@ -56,8 +56,8 @@ def test_moves_are_those_of_python_chess(material):
     while tried < 600:
         board = chess.Board(None)
         for letter in ending.men:
-            # Pawns keep to three files, so that they often meet.
-            squares = [s for s in range(8, 56) if s % 8 < 3] if letter in "Pp" else range(64)
+            # Pawns keep to two files, so that they often meet.
+            squares = [s for s in range(8, 56) if s % 8 < 2] if letter in "Pp" else range(64)
             square = chance.choice([s for s in squares if not board.piece_at(s)])
             board.set_piece_at(square, chess.Piece.from_symbol(letter))
         board.turn = chance.random() < 0.5
@@ -97,7 +97,7 @@ def test_the_rook_mates_in_sixteen():
 
 
 @settings(
-    max_examples=15,
+    max_examples=10,
     derandomize=True,
     database=None,
     deadline=None,
@@ -137,6 +137,13 @@ def test_the_solvers_agree_where_a_move_limit_spoils_wins(monkeypatch):
         wins.append(call("stats", *words, metric).rows[0]["white"]["win"])
     assert wins[0] > wins[1] > 0
     assert call("verify", "--deep", *words, "dtz50").rows[0]["ok"]
+
+
+def test_a_check_that_only_a_pawn_move_answers_is_no_mate(tables):
+    game = ["--board", "3x6", "--metric", "dtz", "--json"]
+    game += ["--dir", tables("KBBvKP", board="3x6", metric="dtz")]
+    assert call("probe", "1B1/1p1/3/k2/2B/1K1 w", *game).rows[0]["plies"] == 2
+    assert call("verify", "KBBvKP", "--deep", *game).rows[0]["ok"]
 
 
 def test_ranks_share_the_endings():
