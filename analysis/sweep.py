@@ -94,4 +94,4 @@ class Sweep:
     def twins(self, squares: Ints) -> Ints:
         """Return placements with the colours swapped, where both sides have the same men."""
         _, order = self.table.arrangement(self.men.swapcase())
-        return self._mirror.take(squares[order])
+        return np.asarray(self._mirror[squares[order]])
