@@ -49,7 +49,7 @@ class Fixpoint(Generic[Plane, Front, Exits]):
         # When the last ply is done, these hold the draws and the losses.
         self._unwon = [backend.placements(side) for side in SIDES]
         staged = len(self._ending.stages) > 1
-        self._unlost = [backend.placements(side, ghosts=False) for side in SIDES if staged]
+        self._unlost = [backend.placements(side) for side in SIDES if staged]
 
     def _back_up(self, won: Sequence[Front], lost: Sequence[Front]) -> list[Front]:
         """Return what is won and lost in one ply more.
@@ -138,11 +138,21 @@ class Fixpoint(Generic[Plane, Front, Exits]):
         pushed = range(stage.stop, stage.stop + 2)  # where a single or a double step leads
         for side, unlost in enumerate(self._unlost):
             y.exclude(unlost, checks[side])
+            y.refresh(unlost)
             y.carry(exits[side], win_in(0), pushed, within=unlost, without=unwon[side])
             y.carry(exits[side], loss_in(0), pushed, within=unwon[side], without=unlost)
-        mates = [y.cornered(checks[1 - side], unwon[side], unwon[1 - side]) for side in SIDES]
-        y.free(*checks)
+        mates = [self._mates(side, checks[1 - side]) for side in SIDES]
         return mates, exits, last_ply
+
+    def _mates(self, side: int, in_check: Front) -> Front:
+        """Keep the checks from which no move leads to a legal position, and free the others."""
+        y = self._y
+        # An earlier stage's wins have left `unwon`, but are still in `unlost`.
+        for legal in (self._unwon[1 - side], *self._unlost[1 - side : 2 - side]):
+            cornered = y.cornered(in_check, self._unwon[side], legal)
+            y.free(in_check)
+            in_check = cornered
+        return in_check
 
     def _checks_by(self, side: int) -> Front:
         """Return the positions in which a side, if it were to move, could take the king."""

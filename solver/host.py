@@ -107,8 +107,8 @@ class HostBackend(Backend[Plane, Front, Exits]):
         self._halos[1 - side] = halo = self._partition.halo(self._world.rank, shifts)
         self._exchanges[1 - side] = Exchange(self._world, halo)
 
-    def placements(self, side: int, ghosts: bool = True) -> Plane:
-        shape = self._halos[side].slots if ghosts else len(self._own), self.layout.slice_words
+    def placements(self, side: int) -> Plane:
+        shape = self._halos[side].slots, self.layout.slice_words
         room = np.zeros(math.prod(shape) + WORD_BITS, np.uint64)  # a vector may start at its end
         plane = room[:-WORD_BITS].reshape(shape)
         for batch in self._batches():

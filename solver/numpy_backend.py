@@ -35,7 +35,7 @@ class NumpyBackend(HostBackend):
         return self._kept(self._dense(front)[: len(self._own)], within, unless)
 
     def exclude(self, plane: Plane, front: Front) -> None:
-        plane.data &= ~self._dense(front)[: len(plane.data)]
+        plane.data &= ~self._dense(front)
 
     def _kept(self, cells: Words, within: Plane, unless: Plane | None) -> Front:
         cells &= self._free & within.data[: len(self._own)]

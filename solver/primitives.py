@@ -71,8 +71,8 @@ class Backend(ABC, Generic[Plane, Front, Exits]):
         """Learn a side's moves. Both sides are loaded before any other call."""
 
     @abstractmethod
-    def placements(self, side: int, ghosts: bool = True) -> Plane:
-        """Return the cells in which no two men share a square, with room for ghosts or without."""
+    def placements(self, side: int) -> Plane:
+        """Return the cells in which no two men share a square."""
 
     @abstractmethod
     def focus(self, stage: range) -> None:

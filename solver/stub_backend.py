@@ -30,7 +30,7 @@ LANDING_COPIES = 5
 
 @dataclass(eq=False)
 class Buffer:
-    kind: str  # plane, own plane (with no room for ghosts), front or exits
+    kind: str  # plane, front or exits
     side: int
     size_bytes: Array  # [rank]
     density: float = 1.0
@@ -127,7 +127,7 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
             require(isinstance(buffer, Buffer), f"{name}: {role} is not a set")
             require(not buffer.freed, f"{name}: {role} is used after it was freed")
             require(buffer in self._live, f"{name}: {role} belongs to another back end")
-            require(buffer.kind.endswith(kind), f"{name}: {role} is a {buffer.kind}, not a {kind}")
+            require(buffer.kind == kind, f"{name}: {role} is a {buffer.kind}, not a {kind}")
         buffers = [buffer for buffer, _ in arguments.values()]
         require(len(set(buffers)) == len(buffers), f"{name}: one set is passed twice")
         if self._trace:
@@ -171,11 +171,11 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
         for shift in self._shifts[side] if self._trace else ():
             self._trace(f"    {shift}")  # type: ignore[misc]
 
-    def placements(self, side: int, ghosts: bool = True) -> Buffer:
+    def placements(self, side: int) -> Buffer:
         self._call("placements")
         landings = self.own_words * (PAWNS[1 - side] in self._men)
-        words = self.own_words + (self._ghost_words(side) + landings) * ghosts
-        return self._new("plane" if ghosts else "own plane", side, words * WORD_BYTES)
+        words = self.own_words + self._ghost_words(side) + landings
+        return self._new("plane", side, words * WORD_BYTES)
 
     def focus(self, stage: range) -> None:
         self._call("focus", 0)
@@ -262,7 +262,6 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
     def exclude(self, plane: Buffer, front: Buffer) -> None:
         self._call("exclude", plane=(plane, "plane"), front=(front, "front"))
         require(plane.side == front.side, "exclude: the sets have different sides to move")
-        require(plane.kind == "plane" or not front.has_ghosts, "the plane has no room for ghosts")
         plane.has_ghosts &= front.has_ghosts
 
     def spread(self, front: Buffer, exits: Buffer | None = None, code: int = 0) -> Buffer:
@@ -284,7 +283,6 @@ class StubBackend(Backend[Buffer, Buffer, Buffer]):
 
     def refresh(self, plane: Buffer) -> None:
         self._call("refresh", plane=(plane, "plane"))
-        require(plane.kind == "plane", "the plane has no room for ghosts")
         self._send(plane.side, WORD_BYTES, 0)
         self.accounts.messages += self._traffic[1 - plane.side].sent
         plane.has_ghosts = True
