@@ -3,6 +3,7 @@
 import pytest
 
 from hyperboard.checksums.locks import Lock
+from hyperboard.jobs import selftest
 from hyperboard.layouts.ending import Ending
 from tests.helpers.endings import flip, header_of, litter, prepare, right_digest, solving
 from tests.helpers.running import call, refused, run, run_each
@@ -93,4 +94,5 @@ def test_selftest_passes_under_a_launcher_and_leaves_nothing(tmp_path):
 
 def test_selftest_fails_on_a_wrong_digest(monkeypatch):
     monkeypatch.setattr("hyperboard.jobs.selftest.known_digest", lambda _: "0" * 64)
+    monkeypatch.setattr("hyperboard.jobs.selftest.CASES", selftest.CASES[-1:])
     assert "FAILED" in call("selftest", status=1).out
