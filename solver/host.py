@@ -33,6 +33,7 @@ class Front:
     side: int
     data: Runs
     is_empty_everywhere: bool = False  # as far as is known
+    needs_ghosts: bool = True  # whether a position may have a move into another rank's part
 
 
 @dataclass
@@ -174,7 +175,10 @@ class HostBackend(Backend[Plane, Front, Exits]):
             grids = [self._meeting(batch, one)[0] for one in captures if isinstance(one, Capture)]
             parts.append(self._pack(batch, grids))
             parts += [runs for _, runs in self._converted(batch, side, captures, lost, None)]
-        return Front(side, joined(parts))
+        # Only a leading man's capture comes from another slice, and key men never meet.
+        leading, keys = self.layout.leading, self.layout.ending.key_count
+        linked = (one for one in captures if isinstance(one, Capture) and one.mover < leading)
+        return Front(side, joined(parts), needs_ghosts=any(max(one) >= keys for one in linked))
 
     def exits(self, plane: Plane, moves: Sequence[Exit], lookup: Lookup) -> tuple[Exits, int]:
         decided: dict[int, list[Runs]] = defaultdict(list)
@@ -199,6 +203,8 @@ class HostBackend(Backend[Plane, Front, Exits]):
         joining = exits.data.pop(code, None) if exits else None
         if front.is_empty_everywhere and joining is None:
             return Front(front.side, NO_RUNS)
+        if not front.needs_ghosts and joining is None:
+            return Front(front.side, front.data)
         own = joined([front.data, *(joining or [])])
         del joining
         whole = self._exchanges[front.side].with_ghosts(own, self._renumbered)
