@@ -81,7 +81,8 @@ class Run:
     def solve(self) -> None:
         """Run the fixpoint to its end, or raise Stopped."""
         job, ending = self._job, self._ending
-        table_of = cache(lambda men: self._folder.table(ending.with_men(men)))
+        folder = self._folder  # a cycle through `self` would keep this run's memory into the next
+        table_of = cache(lambda men: folder.table(ending.with_men(men)))
 
         def smaller(men: str, side: int, squares: Sequence[Ints]) -> Codes:
             return table_of(men).values(men, side, squares)

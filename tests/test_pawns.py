@@ -1,10 +1,12 @@
 """Solving with pawns. The independent solver's tests compare every position on small boards."""
 
+import gc
 import shutil
 from pathlib import Path
 
 import pytest
 
+from hyperboard.solver.fixpoint import Fixpoint
 from tests.helpers.running import call, refused, run
 
 
@@ -61,6 +63,16 @@ def test_one_digest_for_all_ranks_layouts_and_back_ends(material, board, metric,
         Path(first["path"]).unlink()
         row = again().rows[-1]
         assert (row["digest"], row["reused"]) == (first["digest"], False)
+
+
+def test_a_campaign_frees_each_tables_memory_without_the_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        call("solve", "KPvK", "--board", "4x4")
+        assert not [item for item in gc.get_objects() if isinstance(item, Fixpoint)]
+    finally:
+        gc.enable()
 
 
 def test_a_campaign_has_the_145_endings_and_the_bare_kings():
