@@ -90,7 +90,7 @@ def plot(races: list[Race], path: Path) -> None:
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].set_yticks(range(len(races)), [race.material for race in races])
     panels[0].invert_yaxis()
-    panels[1].legend(frameon=False, loc="upper right")
+    panels[0].legend(frameon=False, loc="upper right")
     figure.savefig(path, dpi=90)
 
 
