@@ -1,1 +1,1 @@
-"""Single positions: FEN, a move generator, probing, and checks independent of the solver."""
+"""Asking tables. Nothing here imports the solver."""

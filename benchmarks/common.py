@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from hyperboard.checksums.folder import Folder, options_of
-from hyperboard.jobs.plan import with_smaller
+from hyperboard.jobs.planning.order import with_smaller
 from hyperboard.layouts.ending import Ending
+from hyperboard.storage.folder import Folder, options_of
 
 ENDINGS = ("KRBvKR", "KBNvKN", "KBBvKN", "KQRvKQ")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.common import Runner, parser_for, print_table
-from hyperboard.jobs.plan import with_smaller
+from hyperboard.jobs.planning.order import with_smaller
 from hyperboard.layouts.ending import Ending
 
 

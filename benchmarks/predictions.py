@@ -1,8 +1,8 @@
 """Compare the dry run's memory and time with real runs."""
 
 from benchmarks.common import Runner, parser_for, print_table
-from hyperboard.checksums.folder import options_of
 from hyperboard.layouts.ending import Ending
+from hyperboard.storage.folder import options_of
 
 
 def main() -> None:

@@ -8,10 +8,10 @@ import numpy as np
 
 import hyperboard
 from benchmarks.common import Runner, parser_for, print_table
-from hyperboard.analysis.position import Position
-from hyperboard.layouts.board import Board
-from hyperboard.layouts.game import Game
-from hyperboard.layouts.material import Material
+from hyperboard.game.board import Board
+from hyperboard.game.material import Material
+from hyperboard.game.position import Position
+from hyperboard.game.rules import Game
 
 SINGLES, CACHED, BATCH, COMMANDS = 5000, 200, 4_000_000, 9
 SMALL_CACHE_BYTES = 1 << 20

@@ -10,7 +10,7 @@ import chess.pgn
 
 import hyperboard
 from benchmarks.common import Runner, parser_for, print_table
-from hyperboard.layouts.material import Material
+from hyperboard.game.material import Material
 
 STUDIES, PLIES, VARIATIONS, VARIATION_PLIES = 300, 20, 3, 6
 SEARCHED = 40  # of the studies are also checked for time losers, which takes longer

@@ -1,1 +1,1 @@
-"""The table file: its format, digest and statistics, and locks and atomic publication."""
+"""Trust in bytes: digests, manifests, locks and atomic publication."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128_intdigest
 
-from hyperboard.layouts.arrays import Codes
 from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.arrays import Codes
 from hyperboard.runtime.world import World
 
 

@@ -1,6 +1,6 @@
 """What can go wrong with table files."""
 
-from hyperboard.layouts.errors import HyperboardError
+from hyperboard.runtime.errors import HyperboardError
 
 
 class MissingTableError(HyperboardError, LookupError):

@@ -17,7 +17,7 @@ from typing import Any
 
 import psutil
 
-from hyperboard.checksums.publish import new_token
+from hyperboard.checksums.publication import new_token
 
 HEARTBEAT_SECONDS = 10
 STALE_SECONDS = 180  # NFS clients may see a file's time a minute late

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.errors import InputError, quoted
+from hyperboard.runtime.errors import InputError, quoted
 from hyperboard.runtime.text import MOST_LINE_CHARACTERS, lines_of
 
 KNOWN = Path(__file__).with_name("known.manifest")

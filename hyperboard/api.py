@@ -4,23 +4,23 @@ import os
 import traceback
 from collections.abc import Iterable, Mapping
 
-from hyperboard.analysis.tablebase import MoveValue, Tablebase
+from hyperboard.analysis.probing.tablebase import MoveValue, Tablebase
 from hyperboard.checksums.errors import DamagedTableError, MissingTableError
-from hyperboard.checksums.folder import Folder
-from hyperboard.checksums.table import DEFAULT_CACHE_BYTES
-from hyperboard.jobs.campaign import solve_all
-from hyperboard.jobs.making import Solved
-from hyperboard.jobs.progress import Progress, for_standard_error
-from hyperboard.jobs.settings import Settings
-from hyperboard.jobs.stopping import StopWatch
-from hyperboard.layouts.betza import pieces_of
-from hyperboard.layouts.board import Board
+from hyperboard.game.betza import pieces_of
+from hyperboard.game.board import Board
+from hyperboard.game.metrics import Metric
+from hyperboard.game.rules import Game, Rules
+from hyperboard.game.values import Value
+from hyperboard.jobs.solving.campaign import solve_all
+from hyperboard.jobs.solving.progress import Progress, for_standard_error
+from hyperboard.jobs.solving.settings import Settings
+from hyperboard.jobs.solving.stop_condition import StopWatch
+from hyperboard.jobs.solving.table import Solved
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.errors import HyperboardError, InputError
-from hyperboard.layouts.game import Game, Rules
-from hyperboard.layouts.metrics import Metric
-from hyperboard.layouts.values import Value
+from hyperboard.runtime.errors import HyperboardError, InputError
 from hyperboard.runtime.world import LaunchError, current_world, is_agreed
+from hyperboard.storage.folder import Folder
+from hyperboard.storage.reader import DEFAULT_CACHE_BYTES
 
 __all__ = [
     "DamagedTableError",

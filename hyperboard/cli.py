@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
-from hyperboard.layouts.errors import HyperboardError, InputError
+from hyperboard.runtime.errors import HyperboardError, InputError
 from hyperboard.runtime.signals import catch_stop_signals
 from hyperboard.runtime.text import TextError
 from hyperboard.version import VERSION

@@ -1,1 +1,1 @@
-"""What to solve and in which order: runs, dry runs, checkpoints and batch jobs."""
+"""Running: solving tables, planning that, and submitting it to a queue."""

@@ -1,1 +1,1 @@
-"""Boards, men, material and symmetry; and R, which places the tensor in memory and on ranks."""
+"""Where a position lies: the index, symmetry, slices, and which rank owns what."""

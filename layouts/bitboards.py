@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Ints, Words
-from hyperboard.layouts.board import Board
+from hyperboard.game.board import Board
+from hyperboard.runtime.arrays import Ints, Words
 
 WORD_BITS = 64
 

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hyperboard.layouts.arrays import Ints
-from hyperboard.layouts.betza import parse_pieces
-from hyperboard.layouts.board import Board
-from hyperboard.layouts.errors import InputError, quoted
-from hyperboard.layouts.game import CHESS, RULES, Game
-from hyperboard.layouts.material import Material
-from hyperboard.layouts.men import FAIRY_LETTERS, PAWNS, has_both_sides
-from hyperboard.layouts.metrics import Metric
+from hyperboard.game.betza import parse_pieces
+from hyperboard.game.board import Board
+from hyperboard.game.material import Material
+from hyperboard.game.men import FAIRY_LETTERS, PAWNS, has_both_sides
+from hyperboard.game.metrics import Metric
+from hyperboard.game.rules import CHESS, RULES, Game
 from hyperboard.layouts.orbits import MOST_KEY_PLACEMENTS, Orbits, orbits_of, symmetries_for
+from hyperboard.runtime.arrays import Ints
+from hyperboard.runtime.errors import InputError, quoted
 
 BLOCK_AXES = 2  # a logical block spans the last axes, this many if there are enough
 MOST_NAME_CHARACTERS = 200  # leaves room for suffixes within a file name's 255

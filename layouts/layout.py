@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Flags, Ints, Words, members
 from hyperboard.layouts.bitboards import WORD_BITS, parts_of, square_set
 from hyperboard.layouts.ending import BLOCK_AXES, Ending
-from hyperboard.layouts.errors import InputError, quoted
 from hyperboard.layouts.orbits import fewest_orbits
+from hyperboard.runtime.arrays import Flags, Ints, Words, members
+from hyperboard.runtime.errors import InputError, quoted
 
 MOST_SLICE_WORDS = 1 << 18  # 2 MiB, so that a slice stays in cache
 MOST_SLICES = 1 << 22  # enough for eight men on 8x8

@@ -7,9 +7,9 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Flags, Ints, distinct
-from hyperboard.layouts.board import Board
-from hyperboard.layouts.men import FORWARD, PAWNS, side_of
+from hyperboard.game.board import Board
+from hyperboard.game.men import FORWARD, PAWNS, side_of
+from hyperboard.runtime.arrays import Flags, Ints, distinct
 
 MOST_KEY_PLACEMENTS = 1 << 24  # four men on 8x8
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Ints, distinct, starts_of
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.orbits import with_like_men_sorted
 from hyperboard.layouts.shifts import Links, Shift, joined_links, links_from, retractions_from
+from hyperboard.runtime.arrays import Ints, distinct, starts_of
 
 BATCH_WORDS = (1 << 14, 1 << 16)  # at least and at most
 

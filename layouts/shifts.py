@@ -6,11 +6,11 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Ints, Words, members
+from hyperboard.game.board import Board
+from hyperboard.game.men import PAWNS, Step
 from hyperboard.layouts.bitboards import bitboards, parts_of
-from hyperboard.layouts.board import Board
 from hyperboard.layouts.layout import Layout
-from hyperboard.layouts.men import PAWNS, Step
+from hyperboard.runtime.arrays import Ints, Words, members
 
 
 class Shift(NamedTuple):

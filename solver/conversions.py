@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Ints
+from hyperboard.game.men import FORWARD, side_of
 from hyperboard.layouts.layout import Layout
-from hyperboard.layouts.men import FORWARD, side_of
+from hyperboard.runtime.arrays import Codes, Ints
 from hyperboard.solver.moves import Conversion
 from hyperboard.solver.primitives import Lookup
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Ints, Words
-from hyperboard.layouts.errors import FaultError
 from hyperboard.layouts.partition import Halo
+from hyperboard.runtime.arrays import Ints, Words
+from hyperboard.runtime.errors import FaultError
 from hyperboard.runtime.world import Message, World
 from hyperboard.solver.primitives import Runs
 

@@ -17,9 +17,9 @@ from typing import Generic, NamedTuple
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Ints
-from hyperboard.layouts.men import SIDES, has_both_sides
-from hyperboard.layouts.values import loss_in, win_in
+from hyperboard.game.men import SIDES, has_both_sides
+from hyperboard.game.values import loss_in, win_in
+from hyperboard.runtime.arrays import Codes, Ints
 from hyperboard.solver.moves import Exit, captures_of, promotions_of, shifts_of
 from hyperboard.solver.primitives import Backend, Exits, Front, Lookup, Plane, Recall, Runs
 

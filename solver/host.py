@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Flags, Ints, Words, members, starts_of
+from hyperboard.game.values import DRAW, loss_in, plies_of
 from hyperboard.layouts.bitboards import WORD_BITS, bitboards
-from hyperboard.layouts.errors import FaultError
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.partition import Halo, Partition
 from hyperboard.layouts.shifts import Shift
-from hyperboard.layouts.values import DRAW, loss_in, plies_of
+from hyperboard.runtime.arrays import Codes, Flags, Ints, Words, members, starts_of
+from hyperboard.runtime.errors import FaultError
 from hyperboard.runtime.world import World
 from hyperboard.solver.conversions import landing_values
 from hyperboard.solver.exchange import Exchange

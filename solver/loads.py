@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Ints, Words, distinct
 from hyperboard.layouts.partition import Partition, Transfers
 from hyperboard.layouts.shifts import Links, Shift, links_from
+from hyperboard.runtime.arrays import Ints, Words, distinct
 
 _STEP_SLICES = 1 << 12
 

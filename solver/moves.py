@@ -3,8 +3,8 @@
 import itertools
 from typing import NamedTuple, TypeAlias
 
+from hyperboard.game.men import FORWARD, PAWNS, Step, side_of
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.men import FORWARD, PAWNS, Step, side_of
 from hyperboard.layouts.shifts import Shift
 
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Ints, Words
 from hyperboard.layouts.bitboards import WORD_BITS
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.shifts import Shift
+from hyperboard.runtime.arrays import Codes, Ints, Words
 from hyperboard.runtime.kernels import load
 from hyperboard.runtime.world import World
 from hyperboard.solver.host import Front, HostBackend, Plane

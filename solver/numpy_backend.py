@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Flags, Ints, Words
+from hyperboard.game.values import DRAW
 from hyperboard.layouts.bitboards import WORD_BITS
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.shifts import Links, Shift
-from hyperboard.layouts.values import DRAW
+from hyperboard.runtime.arrays import Codes, Flags, Ints, Words
 from hyperboard.runtime.world import World
 from hyperboard.solver.host import Front, HostBackend, Plane
 from hyperboard.solver.primitives import Grid, Runs

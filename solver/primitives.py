@@ -12,9 +12,9 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Array, Codes, Ints, Numbers, Words
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.shifts import Shift
+from hyperboard.runtime.arrays import Array, Codes, Ints, Numbers, Words
 from hyperboard.solver.moves import Exit
 
 Plane = TypeVar("Plane")

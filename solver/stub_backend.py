@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Array, Codes, Ints
+from hyperboard.game.men import FORWARD, PAWNS, SIDE_NAMES, side_of
 from hyperboard.layouts.bitboards import WORD_BITS
-from hyperboard.layouts.men import FORWARD, PAWNS, SIDE_NAMES, side_of
 from hyperboard.layouts.partition import Partition
 from hyperboard.layouts.shifts import Shift, paths_of, steps_along
 from hyperboard.runtime import world
+from hyperboard.runtime.arrays import Array, Codes, Ints
 from hyperboard.solver.loads import Traffic, owned_counts, require, traffic_of
 from hyperboard.solver.moves import Conversion, Exit
 from hyperboard.solver.primitives import ENTRY_BYTES, NO_RUNS, Backend, Lookup, Recall, Runs

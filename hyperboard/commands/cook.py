@@ -7,14 +7,14 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from typing import Any
 
-from hyperboard.analysis.cooks import Examiner, Finding
-from hyperboard.analysis.pgn import Record, read_games
-from hyperboard.checksums.folder import options_of
+from hyperboard.analysis.studies.cooks import Examiner, Finding
+from hyperboard.analysis.studies.pgn import Record, read_games
 from hyperboard.commands import listing, positions
 from hyperboard.commands import options as shared
 from hyperboard.commands.output import columns, counted, emit, note
-from hyperboard.layouts.errors import HyperboardError, InputError
-from hyperboard.layouts.men import SIDE_NAMES
+from hyperboard.game.men import SIDE_NAMES
+from hyperboard.runtime.errors import HyperboardError, InputError
+from hyperboard.storage.folder import options_of
 
 _VERBS = {"win": "wins", "draw": "draws", "loss": "loses"}
 

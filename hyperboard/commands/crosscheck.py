@@ -4,22 +4,22 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
-from hyperboard.analysis.audit import Finding, outcome
-from hyperboard.analysis.independent import check_size, crosscheck
-from hyperboard.checksums.folder import Folder
-from hyperboard.commands import naming
+from hyperboard.analysis.verification.audit import Finding, outcome
+from hyperboard.analysis.verification.independent import check_size, crosscheck
 from hyperboard.commands import options as shared
+from hyperboard.commands import selection
 from hyperboard.commands.verify import report
-from hyperboard.jobs.campaign import solve_all
-from hyperboard.jobs.progress import Progress
-from hyperboard.jobs.scratch import scratch_folder
-from hyperboard.jobs.settings import Settings
-from hyperboard.jobs.stopping import StopWatch
+from hyperboard.jobs.solving.campaign import solve_all
+from hyperboard.jobs.solving.progress import Progress
+from hyperboard.jobs.solving.scratch import scratch_folder
+from hyperboard.jobs.solving.settings import Settings
+from hyperboard.jobs.solving.stop_condition import StopWatch
 from hyperboard.runtime.world import current_world
+from hyperboard.storage.folder import Folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    naming.add_campaign(parser)
+    selection.add_campaign(parser)
     shared.add_table_options(parser)
     shared.add_layout(parser)
     shared.add_backend(parser)
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     world = current_world()
-    endings = world.on_root(lambda: naming.required_campaign_of(options))
+    endings = world.on_root(lambda: selection.required_campaign_of(options))
     world.on_root(lambda: list(map(check_size, endings)))
     settings = Settings(options.backend, options.layout)
     failed = False

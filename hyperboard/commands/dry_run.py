@@ -3,22 +3,22 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from hyperboard.checksums.folder import Folder
-from hyperboard.commands import naming
 from hyperboard.commands import options as shared
+from hyperboard.commands import selection
 from hyperboard.commands.output import columns, counted, emit, note
-from hyperboard.jobs.dry_run import dry_run
-from hyperboard.jobs.plan import with_smaller
-from hyperboard.jobs.settings import Settings
-from hyperboard.jobs.sizing import Sizer
-from hyperboard.jobs.speeds import measure
+from hyperboard.game.metrics import DEFAULT_METRIC
+from hyperboard.jobs.planning.dry_run import dry_run
+from hyperboard.jobs.planning.order import with_smaller
+from hyperboard.jobs.planning.sizing import Sizer
+from hyperboard.jobs.planning.speeds import measure
+from hyperboard.jobs.solving.settings import Settings
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.metrics import DEFAULT_METRIC
 from hyperboard.runtime.units import format_bytes, format_seconds
+from hyperboard.storage.folder import Folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    naming.add_materials(parser, "such as KRNvKNN")
+    selection.add_materials(parser, "such as KRNvKNN")
     shared.add_table_options(parser)
     shared.add_layout(parser)
     shared.add_estimates(parser)
@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    material = naming.one_material(options)
+    material = selection.one_material(options)
     ending = Ending(shared.game_of(options), material, options.metric or DEFAULT_METRIC)
     trace = (note if options.json else print) if options.trace else None
     plan = dry_run(ending, options.ranks, options.plies, options.layout, trace)

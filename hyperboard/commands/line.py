@@ -5,14 +5,14 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from hyperboard.analysis.fen import Fen
-from hyperboard.analysis.line import LEGEND, MARKS, Ply, best_line, phases
-from hyperboard.analysis.notation import in_turns, pgn_game, pgn_text
+from hyperboard.analysis.probing.line import LEGEND, MARKS, Ply, best_line, phases
+from hyperboard.analysis.probing.notation import in_turns, pgn_game, pgn_text
 from hyperboard.commands import listing, positions
 from hyperboard.commands import options as shared
-from hyperboard.layouts.material import Material
-from hyperboard.layouts.men import has_both_sides
-from hyperboard.layouts.values import Value
+from hyperboard.game.fen import Fen
+from hyperboard.game.material import Material
+from hyperboard.game.men import has_both_sides
+from hyperboard.game.values import Value
 
 _WIDTH = 80
 _NAGS = {"!": 1, "[]": 7}

@@ -5,14 +5,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from hyperboard.analysis.fen import Fen
-from hyperboard.analysis.notation import in_turns, pgn_game, pgn_text, sans_of
-from hyperboard.analysis.position import Move, Position
-from hyperboard.analysis.python_chess import python_chess
-from hyperboard.layouts.board import Board
-from hyperboard.layouts.errors import InputError
-from hyperboard.layouts.game import Game
-from hyperboard.layouts.values import Result
+from hyperboard.analysis.probing.notation import in_turns, pgn_game, pgn_text, sans_of
+from hyperboard.game.board import Board
+from hyperboard.game.fen import Fen
+from hyperboard.game.position import Move, Position
+from hyperboard.game.python_chess import python_chess
+from hyperboard.game.rules import Game
+from hyperboard.game.values import Result
+from hyperboard.runtime.errors import InputError
 
 FORMATS = ("text", "json", "epd", "pgn")
 

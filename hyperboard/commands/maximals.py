@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from hyperboard.analysis.maximals import Maximal, maximals
+from hyperboard.analysis.mining.maximals import Maximal, maximals
 from hyperboard.commands import sweeping
 from hyperboard.commands.listing import Entry
 

@@ -5,16 +5,16 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice
 from typing import get_args
 
-from hyperboard.analysis.mining import MOST_SEQUENCE, Filters, Find, Mine
-from hyperboard.analysis.patterns import parse_move, parse_place
+from hyperboard.analysis.mining.patterns import parse_move, parse_place
+from hyperboard.analysis.mining.search import MOST_SEQUENCE, Filters, Find, Mine
 from hyperboard.commands import options as shared
 from hyperboard.commands import sweeping
 from hyperboard.commands.listing import Entry, add_discount
 from hyperboard.commands.output import counted, emit
-from hyperboard.layouts.board import Board
-from hyperboard.layouts.errors import InputError, quoted
-from hyperboard.layouts.men import SIDE_NAMES
-from hyperboard.layouts.values import MOST_PLIES, Result
+from hyperboard.game.board import Board
+from hyperboard.game.men import SIDE_NAMES
+from hyperboard.game.values import MOST_PLIES, Result
+from hyperboard.runtime.errors import InputError, quoted
 from hyperboard.runtime.text import plain
 
 

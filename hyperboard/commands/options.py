@@ -5,15 +5,15 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from hyperboard.layouts.betza import parse_pieces
-from hyperboard.layouts.board import Board
-from hyperboard.layouts.game import CHESS, DOUBLE_STEP_RANKS, RULES, Game, Rules
+from hyperboard.game.betza import parse_pieces
+from hyperboard.game.board import Board
+from hyperboard.game.metrics import METRICS, Metric
+from hyperboard.game.rules import CHESS, DOUBLE_STEP_RANKS, RULES, Game, Rules
 from hyperboard.layouts.layout import DEFAULT_STYLE, STYLES
-from hyperboard.layouts.metrics import METRICS, Metric
 from hyperboard.runtime.units import parse_bytes, parse_seconds
 
 if TYPE_CHECKING:
-    from hyperboard.jobs.speeds import Network
+    from hyperboard.jobs.planning.speeds import Network
 
 T = TypeVar("T")
 
@@ -83,7 +83,7 @@ def add_layout(parser: argparse.ArgumentParser) -> None:
 
 
 def add_backend(parser: argparse.ArgumentParser) -> None:
-    from hyperboard.jobs.settings import BACKENDS, Settings
+    from hyperboard.jobs.solving.settings import BACKENDS, Settings
 
     parser.add_argument(
         "--backend", choices=BACKENDS, default=Settings.backend, help="tuned or plain primitives"
@@ -99,7 +99,7 @@ def add_estimates(parser: argparse.ArgumentParser) -> None:
 
 
 def network_of(options: argparse.Namespace) -> "Network":
-    from hyperboard.jobs.speeds import Network
+    from hyperboard.jobs.planning.speeds import Network
 
     return Network(options.bandwidth, options.latency, options.disk_bandwidth)
 

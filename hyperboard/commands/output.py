@@ -6,10 +6,10 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hyperboard.layouts.game import CHESS
-from hyperboard.layouts.men import SIDE_NAMES, SIDES
-from hyperboard.layouts.metrics import METRICS
-from hyperboard.layouts.values import Value
+from hyperboard.game.men import SIDE_NAMES, SIDES
+from hyperboard.game.metrics import METRICS
+from hyperboard.game.rules import CHESS
+from hyperboard.game.values import Value
 
 
 def emit(options: Namespace, fields: Mapping[str, Any], text: str) -> None:

@@ -9,19 +9,19 @@ from html import escape
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from hyperboard.analysis.line import LEGEND, Ply, phases
-from hyperboard.analysis.notation import in_turns
-from hyperboard.analysis.oracle import OPPOSITE
-from hyperboard.analysis.position import Move, Position
+from hyperboard.analysis.probing.line import LEGEND, Ply, phases
+from hyperboard.analysis.probing.notation import in_turns
+from hyperboard.analysis.probing.oracle import OPPOSITE
 from hyperboard.commands import drawing
 from hyperboard.commands.listing import Entry
 from hyperboard.commands.output import counted, game_in_words
 from hyperboard.commands.positions import verdict
-from hyperboard.layouts.board import Board
-from hyperboard.layouts.material import Material
-from hyperboard.layouts.men import SIDE_NAMES, SIDES
-from hyperboard.layouts.metrics import METRICS
-from hyperboard.layouts.values import Result, Value
+from hyperboard.game.board import Board
+from hyperboard.game.material import Material
+from hyperboard.game.men import SIDE_NAMES, SIDES
+from hyperboard.game.metrics import METRICS
+from hyperboard.game.position import Move, Position
+from hyperboard.game.values import Result, Value
 
 _RESULTS: tuple[Result, ...] = ("win", "draw", "loss")
 

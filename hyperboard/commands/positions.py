@@ -6,21 +6,21 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from hyperboard.analysis.fen import Fen, read_fen
-from hyperboard.analysis.oracle import NO_DEPTH, Oracle
-from hyperboard.analysis.position import Position
-from hyperboard.analysis.syzygy import Syzygy
-from hyperboard.analysis.variant import Variant
-from hyperboard.checksums.folder import Folder
+from hyperboard.analysis.probing.oracle import NO_DEPTH, Oracle
 from hyperboard.commands import options as shared
 from hyperboard.commands.output import depth
-from hyperboard.layouts.betza import parse_pieces
-from hyperboard.layouts.board import Board
-from hyperboard.layouts.errors import InputError
-from hyperboard.layouts.game import CHESS, Game
-from hyperboard.layouts.men import SIDE_NAMES, has_both_sides
-from hyperboard.layouts.metrics import METRICS
-from hyperboard.layouts.values import Value
+from hyperboard.game.betza import parse_pieces
+from hyperboard.game.board import Board
+from hyperboard.game.fen import Fen, read_fen
+from hyperboard.game.men import SIDE_NAMES, has_both_sides
+from hyperboard.game.metrics import METRICS
+from hyperboard.game.position import Position
+from hyperboard.game.rules import CHESS, Game
+from hyperboard.game.values import Value
+from hyperboard.game.variant import Variant
+from hyperboard.runtime.errors import InputError
+from hyperboard.storage.folder import Folder
+from hyperboard.storage.syzygy import Syzygy
 
 # Solid figures for both sides, told apart by colour. U+FE0E keeps the pawn from being an emoji.
 _FIGURES = dict(zip("KQRBNP", [*"\u265a\u265b\u265c\u265d\u265e", "\u265f\ufe0e"], strict=True))

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from hyperboard.analysis.fen import Fen, fen_lines
-from hyperboard.analysis.oracle import FIFTY_MOVES, NO_DEPTH, NotCoveredError, Oracle
-from hyperboard.analysis.position import Move
+from hyperboard.analysis.probing.oracle import FIFTY_MOVES, NO_DEPTH, NotCoveredError, Oracle
 from hyperboard.commands import options as shared
 from hyperboard.commands import positions
 from hyperboard.commands.output import columns, counted, emit, note
-from hyperboard.layouts.errors import HyperboardError, InputError, quoted
-from hyperboard.layouts.values import Result, Value
+from hyperboard.game.fen import Fen, fen_lines
+from hyperboard.game.position import Move
+from hyperboard.game.values import Result, Value
+from hyperboard.runtime.errors import HyperboardError, InputError, quoted
 
 
 def add_arguments(parser: ArgumentParser) -> None:

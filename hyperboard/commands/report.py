@@ -6,30 +6,30 @@ from argparse import ArgumentParser, Namespace
 from itertools import count
 from pathlib import Path
 
-from hyperboard.analysis.fen import Fen
-from hyperboard.analysis.line import best_line
-from hyperboard.analysis.maximals import Maximal, maximals
-from hyperboard.analysis.oracle import Oracle
-from hyperboard.analysis.python_chess import python_chess
-from hyperboard.analysis.tablebase import stats_of
-from hyperboard.analysis.zugzwangs import Zugzwang, zugzwangs
-from hyperboard.checksums.folder import Folder
-from hyperboard.commands import naming
+from hyperboard.analysis.mining.maximals import Maximal, maximals
+from hyperboard.analysis.mining.zugzwangs import Zugzwang, zugzwangs
+from hyperboard.analysis.probing.line import best_line
+from hyperboard.analysis.probing.oracle import Oracle
+from hyperboard.analysis.probing.tablebase import stats_of
 from hyperboard.commands import options as shared
+from hyperboard.commands import selection
 from hyperboard.commands.listing import Entry
 from hyperboard.commands.output import counted, depth, emit
 from hyperboard.commands.page import Contents, page
 from hyperboard.commands.sweeping import sweep_of
-from hyperboard.layouts.errors import InputError
-from hyperboard.layouts.men import SIDE_NAMES
+from hyperboard.game.fen import Fen
+from hyperboard.game.men import SIDE_NAMES
+from hyperboard.game.python_chess import python_chess
+from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.world import current_world
+from hyperboard.storage.folder import Folder
 
 MAXIMALS_SHOWN = 2  # for each winner and side to move
 ZUGZWANGS_SHOWN = 12
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    naming.add_materials(parser, "such as KQvKR, or its GBR code")
+    selection.add_materials(parser, "such as KQvKR, or its GBR code")
     shared.add_table_options(parser)
     parser.add_argument("--output", metavar="FILE", help="default: such as KQvKR.dtc.html")
 
@@ -60,7 +60,7 @@ def _check_output(path: Path) -> None:
 
 def run(options: Namespace) -> int:
     world = current_world()
-    material = world.on_all(lambda: naming.one_material(options))
+    material = world.on_all(lambda: selection.one_material(options))
     world.on_all(lambda: python_chess("report", "svg"))
     with world.on_all(lambda: Folder(options.dir)) as folder:
         sweep = sweep_of(options, folder, material)

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 
 from hyperboard.commands import options as shared
 from hyperboard.commands.output import counted, emit
-from hyperboard.jobs.scratch import scratch_folder
-from hyperboard.jobs.selftest import run_cases
+from hyperboard.jobs.solving.scratch import scratch_folder
+from hyperboard.jobs.solving.selftest import run_cases
 from hyperboard.runtime.world import current_world
 
 

@@ -9,25 +9,25 @@ from pathlib import Path
 
 import psutil
 
-from hyperboard.analysis.tablebase import stats_of
-from hyperboard.checksums.folder import Folder
-from hyperboard.commands import naming
+from hyperboard.analysis.probing.tablebase import stats_of
 from hyperboard.commands import options as shared
+from hyperboard.commands import selection
 from hyperboard.commands.output import counted, emit, summary
-from hyperboard.jobs.campaign import solve_all
-from hyperboard.jobs.progress import Bar, Log, Progress, for_standard_error
-from hyperboard.jobs.settings import Settings
-from hyperboard.jobs.stopping import Stopped, StopWatch
+from hyperboard.jobs.solving.campaign import solve_all
+from hyperboard.jobs.solving.progress import Bar, Log, Progress, for_standard_error
+from hyperboard.jobs.solving.settings import Settings
+from hyperboard.jobs.solving.stop_condition import Stopped, StopWatch
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.errors import InputError
+from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.world import agreed, current_world
+from hyperboard.storage.folder import Folder
 
 PROGRESS = {"auto": for_standard_error, "bar": Bar, "log": Log, "none": Progress}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    naming.add_campaign(parser)
+    selection.add_campaign(parser)
     shared.add_table_options(parser)
     shared.add_layout(parser)
     shared.add_backend(parser)
@@ -74,7 +74,7 @@ def _check_flag(flag: Path | None) -> None:
 def run(options: Namespace) -> int:
     keep_freed_memory()
     world = current_world()
-    endings = world.on_root(lambda: naming.required_campaign_of(options))
+    endings = world.on_root(lambda: selection.required_campaign_of(options))
     directory = world.on_root(lambda: Folder(options.dir).path)
     settings = world.on_root(
         lambda: Settings(
@@ -104,7 +104,7 @@ def run(options: Namespace) -> int:
     if world.rank == 0 and not options.json:
         game, metric = shared.game_of(options), endings[0].metric
         with Folder(directory) as folder:
-            for material in naming.materials_of(options):
+            for material in selection.materials_of(options):
                 stats = stats_of(folder.table(Ending(game, material, metric)), material)
                 print(summary(stats), end="\n\n")
         reused = sum(table.reused for table in tables)

@@ -4,24 +4,24 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from hyperboard.analysis.records import Record, rows_of
-from hyperboard.analysis.sweep import Sweep
-from hyperboard.analysis.tablebase import stats_of
-from hyperboard.checksums.census import COUNTS
-from hyperboard.checksums.folder import Folder
-from hyperboard.commands import naming
+from hyperboard.analysis.mining.records import Record, rows_of
+from hyperboard.analysis.mining.sweep import Sweep
+from hyperboard.analysis.probing.tablebase import stats_of
 from hyperboard.commands import options as shared
+from hyperboard.commands import selection
 from hyperboard.commands.output import columns, emit, summary
 from hyperboard.commands.sweeping import sweep_of
-from hyperboard.layouts.errors import InputError
-from hyperboard.layouts.gbr import gbr_of
-from hyperboard.layouts.men import SIDE_NAMES
-from hyperboard.layouts.values import decode
+from hyperboard.game.gbr import gbr_of
+from hyperboard.game.men import SIDE_NAMES
+from hyperboard.game.values import decode
+from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.world import current_world
+from hyperboard.storage.folder import Folder
+from hyperboard.storage.statistics import COUNTS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    naming.add_materials(parser, "such as KQvKR, or its GBR code")
+    selection.add_materials(parser, "such as KQvKR, or its GBR code")
     shared.add_table_options(parser)
     add = parser.add_argument
     add("--count", choices=COUNTS, default=COUNTS[0], help="labelled tells like men apart")
@@ -84,7 +84,7 @@ def _rows_for_people(rows: list[dict[str, Any]]) -> str:
 
 
 def run(options: Namespace) -> int:
-    materials, world = naming.materials_of(options), current_world()
+    materials, world = selection.materials_of(options), current_world()
     if not materials:
         raise InputError("name an ending, such as KQvKR")
     with Folder(options.dir) as folder:

@@ -3,24 +3,24 @@
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 
-from hyperboard.checksums.folder import WORK_SUFFIX, Folder
-from hyperboard.commands import naming
 from hyperboard.commands import options as shared
+from hyperboard.commands import selection
 from hyperboard.commands.output import columns, emit
-from hyperboard.jobs.plan import with_smaller
-from hyperboard.jobs.status import status_of
+from hyperboard.jobs.planning.order import with_smaller
+from hyperboard.jobs.solving.status import status_of
+from hyperboard.storage.folder import WORK_SUFFIX, Folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    naming.add_campaign(parser)
+    selection.add_campaign(parser)
     shared.add_table_options(parser)
     parser.epilog = "With no ending named, it shows those that the folder holds or has begun."
 
 
 def run(options: Namespace) -> int:
     with Folder(options.dir) as folder:
-        present = naming.selected(options, folder.endings() + folder.endings(WORK_SUFFIX))
-        endings = with_smaller(naming.campaign_of(options, folder) or present)
+        present = selection.selected(options, folder.endings() + folder.endings(WORK_SUFFIX))
+        endings = with_smaller(selection.campaign_of(options, folder) or present)
         states = [(ending, *status_of(folder, ending)) for ending in endings]
     for ending, state, detail in states:
         names = {

@@ -6,18 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from hyperboard.checksums.folder import Folder
-from hyperboard.commands import naming
 from hyperboard.commands import options as shared
+from hyperboard.commands import selection
 from hyperboard.commands.output import columns, emit
-from hyperboard.jobs import slurm
-from hyperboard.jobs.plan import with_smaller
-from hyperboard.jobs.settings import Settings
-from hyperboard.jobs.sizing import Sizer
-from hyperboard.jobs.speeds import measure
-from hyperboard.layouts.errors import InputError, quoted
+from hyperboard.jobs.planning.order import with_smaller
+from hyperboard.jobs.planning.sizing import Sizer
+from hyperboard.jobs.planning.speeds import measure
+from hyperboard.jobs.slurm import scripts as slurm
+from hyperboard.jobs.solving.settings import Settings
+from hyperboard.runtime.errors import InputError, quoted
 from hyperboard.runtime.text import lines_of, plain
 from hyperboard.runtime.units import format_bytes, format_seconds
+from hyperboard.storage.folder import Folder
 
 # The settings that an option or a job file can give: how each is read, and its help.
 _SITE: dict[str, tuple[Callable[[str], Any], str]] = {
@@ -33,7 +33,7 @@ _SHORT = {"p": "partition", "A": "account", "q": "qos", "t": "time"}  # as sbatc
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    naming.add_campaign(parser)
+    selection.add_campaign(parser)
     shared.add_table_options(parser)
     shared.add_layout(parser)
     shared.add_estimates(parser)
@@ -82,7 +82,7 @@ def _site(options: Namespace) -> slurm.Site:
 
 def run(options: Namespace) -> int:
     site, folder = _site(options), Folder(options.dir)
-    missing = folder.missing(with_smaller(naming.required_campaign_of(options)))
+    missing = folder.missing(with_smaller(selection.required_campaign_of(options)))
     if not missing:
         if not options.json:
             print(f"All tables are already in {folder.path}.")

@@ -6,24 +6,24 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from hyperboard.analysis.position import Position
-from hyperboard.analysis.sweep import Sweep
-from hyperboard.checksums.folder import Folder
-from hyperboard.commands import naming
+from hyperboard.analysis.mining.sweep import Sweep
 from hyperboard.commands import options as shared
+from hyperboard.commands import selection
 from hyperboard.commands.listing import Entry, add_format, format_of, print_list
 from hyperboard.commands.output import counted, depth, note
-from hyperboard.layouts.material import Material
-from hyperboard.layouts.men import SIDE_NAMES
-from hyperboard.layouts.values import Value
+from hyperboard.game.material import Material
+from hyperboard.game.men import SIDE_NAMES
+from hyperboard.game.position import Position
+from hyperboard.game.values import Value
 from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.world import current_world
+from hyperboard.storage.folder import Folder
 
 T = TypeVar("T")
 
 
 def add_arguments(parser: ArgumentParser, limit: str = "list no more than N positions") -> None:
-    naming.add_materials(parser, "such as KQvKR, or its GBR code")
+    selection.add_materials(parser, "such as KQvKR, or its GBR code")
     shared.add_table_options(parser)
     add_format(parser)
     parser.add_argument("--limit", type=shared.positive, metavar="N", help=limit)
@@ -45,7 +45,7 @@ def sweep_of(options: Namespace, folder: Folder, material: Material) -> Sweep:
 def opened(options: Namespace) -> Iterator[tuple[Sweep, Folder]]:
     """Open the one table that the options name. Collective."""
     world = current_world()
-    material = world.on_all(lambda: naming.one_material(options))
+    material = world.on_all(lambda: selection.one_material(options))
     with world.on_all(lambda: Folder(options.dir)) as folder:
         game = world.on_root(lambda: folder.complete(shared.game_of(options), material))
         world.on_all(lambda: format_of(options, game.for_material(material)))

@@ -6,17 +6,17 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing, suppress
 from typing import Any
 
-from hyperboard.analysis.engine import playing_order
-from hyperboard.analysis.fen import Fen, read_fen
-from hyperboard.analysis.oracle import Choice, Oracle
-from hyperboard.analysis.python_chess import python_chess
+from hyperboard.analysis.probing.engine import playing_order
+from hyperboard.analysis.probing.oracle import Choice, Oracle
 from hyperboard.checksums.errors import MissingTableError
-from hyperboard.checksums.folder import Folder
 from hyperboard.commands import options as shared
 from hyperboard.commands import positions
-from hyperboard.layouts.errors import HyperboardError
-from hyperboard.layouts.metrics import METRICS
-from hyperboard.layouts.values import Value
+from hyperboard.game.fen import Fen, read_fen
+from hyperboard.game.metrics import METRICS
+from hyperboard.game.python_chess import python_chess
+from hyperboard.game.values import Value
+from hyperboard.runtime.errors import HyperboardError
+from hyperboard.storage.folder import Folder
 from hyperboard.version import VERSION
 
 MOST_LINES = 256

@@ -5,19 +5,19 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from hyperboard.analysis.audit import Finding, Wishes, audit
-from hyperboard.analysis.foreign import OPINIONS
-from hyperboard.checksums.folder import Folder
+from hyperboard.analysis.verification.audit import Finding, Wishes, audit
+from hyperboard.analysis.verification.foreign import OPINIONS
 from hyperboard.checksums.manifest import read_manifest
-from hyperboard.commands import naming
 from hyperboard.commands import options as shared
+from hyperboard.commands import selection
 from hyperboard.commands.output import emit
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.world import current_world
+from hyperboard.storage.folder import Folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    naming.add_materials(parser, "default: all tables in the folder")
+    selection.add_materials(parser, "default: all tables in the folder")
     shared.add_table_options(parser)
     add = parser.add_argument
     add("--deep", action="store_true", help="prove each value from the rules")
@@ -61,7 +61,7 @@ def run(options: Namespace) -> int:
     sampled = {"seed": seed} if wishes.sample or wishes.foreign else {}
     failed = False
     with world.on_all(lambda: Folder(options.dir)) as folder:
-        for ending in world.on_root(lambda: naming.tables_named(options, folder)):
+        for ending in world.on_root(lambda: selection.tables_named(options, folder)):
             findings = audit(world, folder, ending, wishes)
             failed |= not all(finding.ok for finding in findings)
             if world.rank == 0:

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from itertools import islice
 
-from hyperboard.analysis.zugzwangs import KINDS, Zugzwang, zugzwangs
+from hyperboard.analysis.mining.zugzwangs import KINDS, Zugzwang, zugzwangs
 from hyperboard.commands import sweeping
 from hyperboard.commands.listing import Entry
 from hyperboard.commands.output import depth
-from hyperboard.layouts.men import SIDE_NAMES
+from hyperboard.game.men import SIDE_NAMES
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,7 +8,7 @@ returns its new length. Inner men move alike forwards and backwards, so one tabl
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Numbers, Words
+from hyperboard.runtime.arrays import Numbers, Words
 from hyperboard.runtime.kernels import helper
 from hyperboard.solver.kernels.bits import (
     ONE,

@@ -9,8 +9,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Ints, Numbers, Words
 from hyperboard.layouts.shifts import Links
+from hyperboard.runtime.arrays import Ints, Numbers, Words
 from hyperboard.runtime.kernels import helper, kernel
 from hyperboard.solver.kernels import axes, wide
 from hyperboard.solver.kernels.bits import (

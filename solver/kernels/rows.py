@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Words
+from hyperboard.runtime.arrays import Words
 from hyperboard.runtime.kernels import helper
 from hyperboard.solver.kernels.bits import ZERO, only_if, popcount
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Codes, Ints, Numbers, Words
-from hyperboard.layouts.values import DRAW
+from hyperboard.game.values import DRAW
+from hyperboard.runtime.arrays import Codes, Ints, Numbers, Words
 from hyperboard.runtime.kernels import helper, kernel
 from hyperboard.solver.kernels.bits import (
     ONE,

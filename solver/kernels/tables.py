@@ -11,10 +11,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hyperboard.layouts.arrays import Flags, Ints, Numbers, Words, starts_of
 from hyperboard.layouts.bitboards import WORD_BITS, bitboards, square_set
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.shifts import Links, Shift, paths_of, steps_along
+from hyperboard.runtime.arrays import Flags, Ints, Numbers, Words, starts_of
 
 LONGEST_COMPACT_SIDE = 9  # as far as a fill of three doublings reaches
 

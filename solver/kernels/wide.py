@@ -5,7 +5,7 @@ A set of squares is then an array of parts, and a line too long for a vector.
 
 import numpy as np
 
-from hyperboard.layouts.arrays import Numbers, Words
+from hyperboard.runtime.arrays import Numbers, Words
 from hyperboard.runtime.kernels import helper
 from hyperboard.solver.kernels.bits import ONE, SIXTY_FOUR, ZERO, lowest_bit, only_if
 from hyperboard.solver.kernels.tables import Geometry, Moves

@@ -7,10 +7,10 @@ from random import Random
 import h5py
 import numpy as np
 
-from hyperboard.analysis.position import Position
-from hyperboard.checksums.table import Table
-from hyperboard.layouts.errors import HyperboardError
-from hyperboard.layouts.men import SIDES
+from hyperboard.game.men import SIDES
+from hyperboard.game.position import Position
+from hyperboard.runtime.errors import HyperboardError
+from hyperboard.storage.reader import Table
 from tests.helpers.endings import flip, header_of, prepare, solving
 from tests.helpers.running import call
 

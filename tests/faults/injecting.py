@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperboard.jobs.settings import Settings
+from hyperboard.jobs.solving.settings import Settings
 from hyperboard.solver.host import Exits, Front, Plane
 
 

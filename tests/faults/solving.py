@@ -6,16 +6,16 @@ import sys
 from contextlib import suppress
 from functools import cache
 
-from hyperboard.checksums.table import Table
-from hyperboard.checksums.verify import check_bytes
-from hyperboard.jobs.making import make
-from hyperboard.jobs.progress import Progress
-from hyperboard.jobs.run import Job
-from hyperboard.jobs.stopping import StopWatch
+from hyperboard.jobs.solving.progress import Progress
+from hyperboard.jobs.solving.run import Job
+from hyperboard.jobs.solving.stop_condition import StopWatch
+from hyperboard.jobs.solving.table import make
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.errors import HyperboardError
 from hyperboard.layouts.layout import STYLES
+from hyperboard.runtime.errors import HyperboardError
 from hyperboard.runtime.world import MessageError, MpiWorld, World, current_world, is_agreed
+from hyperboard.storage.integrity import check_bytes
+from hyperboard.storage.reader import Table
 from tests.faults.injecting import Aborted, FaultyCommunicator, FaultySettings, Injector
 from tests.helpers.endings import header_of, prepare, solving
 from tests.helpers.running import call

@@ -5,10 +5,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from hyperboard.checksums.folder import Folder, options_of
 from hyperboard.checksums.manifest import known_digest
-from hyperboard.jobs.plan import with_smaller
+from hyperboard.jobs.planning.order import with_smaller
 from hyperboard.layouts.ending import Ending
+from hyperboard.storage.folder import Folder, options_of
 from tests.helpers.running import call
 
 

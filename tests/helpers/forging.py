@@ -2,12 +2,12 @@
 
 import h5py
 
-from hyperboard.analysis.fen import read_fen
 from hyperboard.checksums.digest import Digest
-from hyperboard.checksums.format import header_checksum
-from hyperboard.checksums.table import Table
-from hyperboard.layouts.men import SIDE_NAMES, SIDES
+from hyperboard.game.fen import read_fen
+from hyperboard.game.men import SIDE_NAMES, SIDES
 from hyperboard.runtime.world import World
+from hyperboard.storage.format import header_checksum
+from hyperboard.storage.reader import Table
 
 
 def forge(path, fen, code):

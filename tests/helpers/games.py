@@ -1,11 +1,11 @@
 """Random men, boards and rules."""
 
-from hyperboard.layouts.betza import pieces_of
-from hyperboard.layouts.board import Board
+from hyperboard.game.betza import pieces_of
+from hyperboard.game.board import Board
+from hyperboard.game.material import Material
+from hyperboard.game.metrics import METRICS
+from hyperboard.game.rules import CHESS, RULES, Game
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.game import CHESS, RULES, Game
-from hyperboard.layouts.material import Material
-from hyperboard.layouts.metrics import METRICS
 
 # Boards for four men, and then for three: long ones, and those whose rows take two words or more.
 SMALL_BOARDS = [(3, 3), (4, 4), (3, 5), (5, 3), (3, 6), (4, 5)]

@@ -1,0 +1,98 @@
+"""Going through a whole table in bounded memory, with one position for each symmetry class."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+
+from hyperboard.game.material import Material
+from hyperboard.game.position import Position
+from hyperboard.layouts.orbits import with_like_men_sorted
+from hyperboard.runtime.arrays import Codes, Ints
+from hyperboard.runtime.world import World
+from hyperboard.storage.reader import Table
+
+Task = TypeVar("Task")
+T = TypeVar("T")
+
+BATCH_CELLS = 1 << 16  # stays in a core's cache
+ROUND_BATCHES = 32  # of all ranks together, before they share what they found
+
+
+def in_turn(world: World, tasks: Sequence[Task], work: Callable[[Task], T]) -> Iterator[T]:
+    """Share tasks among the ranks, and yield all results in order on every rank. Collective."""
+    for first in range(0, len(tasks), world.size):
+        mine = tasks[first + world.rank : first + world.rank + 1]
+        for results in world.allgather(world.on_all(lambda: list(map(work, mine)))):  # noqa: B023
+            yield from results
+
+
+class Sweep:
+    """A table in the colours of `material`. Placements are arrays of squares, [man, position]."""
+
+    def __init__(self, world: World, table: Table, material: Material) -> None:
+        self.world, self.table, self.material = world, table, material
+        self.ending = ending = table.ending
+        self._swapped = material != ending.material
+        self.men = ending.men.swapcase() if self._swapped else ending.men
+        self._mirror = ending.board.symmetries[2 if ending.pawns else 0]
+        self.image = self._mirror if self._swapped else ending.board.symmetries[0]  # of a square
+
+    def stored_side(self, side: int) -> int:
+        return side ^ self._swapped
+
+    def codes(self, side: int, cells: range) -> Codes:
+        return self.table.span(self.stored_side(side), cells)
+
+    def position(self, side: int, squares: Sequence[int]) -> Position:
+        return Position(self.ending.game, self.men, tuple(squares), side)
+
+    def batches(self, work: Callable[[range], T]) -> Iterator[T]:
+        """Yield what `work` makes of each run of cells without en passant rights. Collective."""
+        end, chunk = self.ending.orbits.ordinary * self.ending.orbit_cells, self.table.chunk_cells
+        size = chunk * max(1, BATCH_CELLS // chunk)
+        share = size * max(1, ROUND_BATCHES // self.world.size)
+
+        def work_on_share(first: int) -> list[T]:
+            starts = range(first, min(first + share, end), size)
+            return [work(range(start, min(start + size, end))) for start in starts]
+
+        return chain.from_iterable(in_turn(self.world, range(0, end, share), work_on_share))
+
+    def classes(self, cells: Ints) -> tuple[Ints, Ints]:
+        """Return which of some legal cells stand for their classes, and those cells' placements."""
+        ending, size = self.ending, self.ending.board.squares
+        squares, orbits = np.empty((len(self.men), len(cells)), np.int64), cells
+        for man in reversed(range(ending.key_count, len(self.men))):
+            orbits, rest = orbits // size, orbits
+            squares[man] = rest - orbits * size
+        squares[: ending.key_count] = ending.orbits.placements.T.take(orbits, axis=1)
+        first = np.ones(len(cells), bool)
+        for man in range(1, len(self.men)):
+            if self.men[man] == self.men[man - 1]:
+                first &= squares[man] > squares[man - 1]
+        # A table holds a position's reflections only where the key men are their own reflection,
+        # or where other men can take their places.
+        repeated = ending.orbits.is_symmetric[orbits] | ending.splits_like_men
+        doubtful = np.flatnonzero(first & repeated)
+        if len(doubtful):
+            placements = squares[:, doubtful]
+            first[doubtful] = self._numbers(placements) == self.class_numbers(placements)
+        kept = np.flatnonzero(first)
+        squares = squares.take(kept, axis=1)
+        return kept, self.image[squares] if self._swapped else squares
+
+    def _numbers(self, squares: Ints) -> Ints:
+        shape = (self.ending.board.squares,) * len(self.men)
+        return np.asarray(np.ravel_multi_index(tuple(squares), shape))
+
+    def class_numbers(self, squares: Ints) -> Ints:
+        """Return numbers that are equal for the placements of one class."""
+        images = (with_like_men_sorted(self.men, turn[squares]) for turn in self.ending.symmetries)
+        return np.asarray(np.min([self._numbers(image) for image in images], axis=0))
+
+    def twins(self, squares: Ints) -> Ints:
+        """Return placements with the colours swapped, where both sides have the same men."""
+        _, order = self.table.arrangement(self.men.swapcase())
+        return np.asarray(self._mirror[squares[order]])

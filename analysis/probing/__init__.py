@@ -1,0 +1,1 @@
+"""Single positions: their values, their moves' values, and best play."""

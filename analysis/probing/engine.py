@@ -1,0 +1,52 @@
+"""Choosing moves in a game, where the clock runs and the opponent can err."""
+
+from contextlib import suppress
+
+from hyperboard.analysis.probing.line import ranked
+from hyperboard.analysis.probing.oracle import (
+    FIFTY_MOVES,
+    RANKING,
+    Choice,
+    NotCoveredError,
+    Oracle,
+    badness,
+)
+from hyperboard.game.fen import Fen
+from hyperboard.game.metrics import METRICS
+
+
+def playing_order(oracle: Oracle, fen: Fen) -> list[Choice]:
+    """Return the moves, the best first. With dtz50 at hand, they obey the fifty-move rule."""
+    choices = ranked(oracle, fen.position)
+    if choices and choices[0].value.result == "draw":
+        with suppress(NotCoveredError):
+            choices = sorted(choices, key=lambda choice: _ease(oracle, choice))
+    try:
+        timed = dict(oracle.choices_by_clock(fen.position, fen.clock))
+    except NotCoveredError:
+        return choices
+
+    def in_time(choice: Choice) -> Choice:
+        """A distance to mate is kept where it fits in the moves that are left."""
+        move, value = choice
+        to_mate = not METRICS[value.metric].captures_reset
+        fits = to_mate and FIFTY_MOVES.allows(fen.clock + (value.plies or 0))
+        return choice if fits else Choice(move, timed[move])
+
+    def key(choice: Choice) -> tuple[int, bool, float]:
+        value = choice.value
+        if value.result == "win":
+            return 0, value.metric == FIFTY_MOVES.name, badness(value)[1]
+        return RANKING[value.result], False, 0
+
+    return sorted(map(in_time, choices), key=key)
+
+
+def _ease(oracle: Oracle, choice: Choice) -> tuple[int, bool, float]:
+    """Put first the drawing moves that give no man away, and leave the most room for error."""
+    if choice.value.result != "draw":
+        return RANKING[choice.value.result], False, 0
+    replies = oracle.choices(choice.move.after)
+    holding = [move for move, value in replies if value.result == "draw"]
+    share = len(holding) / len(replies) if replies else 1
+    return RANKING["draw"], any(move.captures for move in holding), share

@@ -1,0 +1,58 @@
+"""Writing down a line of play."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hyperboard.game.fen import Fen
+from hyperboard.game.men import WHITE
+from hyperboard.game.position import Move, Position
+from hyperboard.game.python_chess import python_chess
+from hyperboard.game.rules import CHESS
+from hyperboard.game.values import Result
+
+
+def numbered(move_number: int, side: int, san: str) -> str:
+    """Such as `6. c8=R` or `6... Ra4`."""
+    return f"{move_number}{'.' if side == WHITE else '...'} {san}"
+
+
+def sans_of(position: Position, moves: Sequence[Move]) -> list[str]:
+    before = [position, *(move.after for move in moves)]
+    return [position.san(move) for position, move in zip(before, moves, strict=False)]
+
+
+def in_turns(start: Fen, sans: Sequence[str]) -> list[str]:
+    """Number a line's moves. Black's has a number only if it comes first."""
+    return [
+        san if ply % 2 and index else numbered(start.move_number + ply // 2, ply % 2, san)
+        for index, san in enumerate(sans)
+        for ply in [index + start.position.side]
+    ]
+
+
+def score(side: int, result: Result | None) -> str:
+    """Write a side's result as PGN does."""
+    if result in ("win", "loss"):
+        return "1-0" if (result == "win") == (side == WHITE) else "0-1"
+    return "1/2-1/2" if result else "*"
+
+
+def pgn_game(
+    start: Fen, moves: Sequence[Move], result: Result | None, event: str, comment: str
+) -> Any:
+    """Return a `chess.pgn.Game` on the 8x8 board. `result` is for the side to move."""
+    chess = python_chess("PGN", "pgn")
+    game = chess.pgn.Game()
+    game.headers.update(
+        Event=event, Result=score(start.position.side, result), SetUp="1", FEN=str(start)
+    )
+    if (rules := start.position.game.rules) != CHESS:
+        game.headers["Variant"] = rules.name.title()
+    game.comments = [comment] if comment else []
+    game.add_line(chess.Move.from_uci(move.uci()) for move in moves)
+    return game
+
+
+def pgn_text(game: Any) -> str:
+    """Export a game in lines of up to 80 characters. Printed, it ends with a blank line."""
+    return f"{game.accept(python_chess('PGN', 'pgn').pgn.StringExporter())}\n"

@@ -1,0 +1,167 @@
+"""Asking a folder of tables about positions."""
+
+import copy
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hyperboard.analysis.probing.oracle import Oracle
+from hyperboard.game.betza import pieces_of
+from hyperboard.game.board import Board
+from hyperboard.game.fen import Fen, read_fen
+from hyperboard.game.material import Material
+from hyperboard.game.men import SIDE_NAMES, SIDES, has_both_sides
+from hyperboard.game.metrics import Metric
+from hyperboard.game.position import Position
+from hyperboard.game.rules import Rules
+from hyperboard.game.values import Value
+from hyperboard.game.variant import Variant
+from hyperboard.runtime.errors import InputError, quoted
+from hyperboard.runtime.world import World
+from hyperboard.storage.folder import Folder
+from hyperboard.storage.integrity import check_bytes
+from hyperboard.storage.reader import DEFAULT_CACHE_BYTES, Table
+from hyperboard.storage.statistics import COUNTS
+
+
+class HasFen(Protocol):
+    """Such as python-chess's `Board`."""
+
+    def fen(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class MoveValue:
+    """A legal move, and the position's value for the mover if he plays it."""
+
+    san: str
+    uci: str
+    value: Value
+
+
+class Tablebase:
+    """A folder of tables, for one thread. Open it with `hyperboard.open_tablebase`.
+
+    A position that is not legal raises InputError, a table that is not there MissingTableError,
+    and one that fails a checksum DamagedTableError.
+    """
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str] | None = None,
+        *,
+        metric: str | None = None,
+        rules: str = "chess",
+        pieces: Mapping[str, str] | None = None,
+        double_step: bool | None = None,
+        cache_bytes: int = DEFAULT_CACHE_BYTES,
+    ) -> None:
+        self._folder = folder = Folder(directory, cache_bytes)
+        self._variant = Variant(Rules.parse(rules), double_step, pieces_of(pieces), folder)
+        self._oracle = Oracle(folder, None if metric is None else Metric.parse(metric))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._folder.close()
+
+    def _table(self, board: Board, men: str) -> Table:
+        return self._oracle.table(self._variant.game(board.files, board.ranks, men), men)
+
+    def _read(self, given: str | HasFen) -> Fen:
+        if isinstance(given, str):
+            return read_fen(given, self._variant)
+        kind = type(given).__name__
+        if not hasattr(given, "fen"):
+            raise InputError(f"a position is a FEN or a python-chess Board, not {kind}")
+        rules = self._variant.rules.name
+        if getattr(given, "uci_variant", rules).replace("antichess", "giveaway") != rules:
+            raise InputError(f"the tables are for {rules}, not for {kind}")
+        return read_fen(given.fen(), self._variant)
+
+    def probe(self, position: str | HasFen, *, fifty_moves: bool = False) -> Value:
+        """Return the value of a FEN or a python-chess board, for the side to move.
+
+        With `fifty_moves`, the value is read in dtz50 and allows for the half-move clock.
+        """
+        fen = self._read(position)
+        if fifty_moves:
+            return self._oracle.value_by_clock(fen.position, fen.clock)
+        return self._oracle.value(fen.position)
+
+    def moves(self, position: str | HasFen) -> list[MoveValue]:
+        """Return every legal move with its value for the mover, the best first."""
+        parsed = self._read(position).position
+        return [
+            MoveValue(parsed.san(move), move.uci(), value)
+            for move, value in self._oracle.choices(parsed)
+        ]
+
+    def probe_many(
+        self, men: str, squares: ArrayLike, white_to_move: ArrayLike, *, board: str = "8x8"
+    ) -> NDArray[np.uint16]:
+        """Return the values of many positions of the same men, as codes.
+
+        `men` has FEN letters, such as `KQkr`. `squares` has a row for each position and a column
+        for each of those men, with a1 as 0. `white_to_move` is one flag, or one for each row.
+        Nobody may take en passant.
+
+        Code 0 is an illegal position, 1 a draw, 2 + 2n a loss and 3 + 2n a win in n plies.
+        """
+        if not has_both_sides(men):
+            raise InputError(f"the men {quoted(men)} are not of both colours")
+        table = self._table(Board.parse(board), men)
+        rows = np.asarray(squares)
+        if rows.ndim != 2 or rows.shape[1] != len(men) or rows.dtype.kind not in "iu":
+            raise InputError(f"squares must be integers in {len(men)} columns, one for each man")
+        if rows.size and not 0 <= rows.min() <= rows.max() < table.ending.board.squares:
+            raise InputError(f"a square lies outside the {board} board")
+        white = np.asarray(white_to_move)
+        if white.shape not in ((), (len(rows),)) or white.dtype.kind not in "biu":
+            raise InputError("white_to_move must be one flag, or one for each row of squares")
+        codes = np.empty(len(rows), np.uint16)
+        for side in SIDES:
+            chosen = np.flatnonzero(np.broadcast_to((white == 0) == side, len(rows)))
+            codes[chosen] = table.values(
+                men, side, list(rows[chosen].T.astype(np.int64, order="C"))
+            )
+        return codes
+
+    def stats(
+        self, material: str, *, board: str = "8x8", count: str = "distinct"
+    ) -> dict[str, Any]:
+        """Return what `hyperboard stats --json` prints, with the colours as they are given."""
+        if count not in COUNTS:
+            raise InputError(f"unknown count {quoted(count)}: choose from {', '.join(COUNTS)}")
+        typed = self._variant.read_material(material)
+        return stats_of(self._table(Board.parse(board), typed.men), typed, count)
+
+    def verify(self, material: str, *, board: str = "8x8") -> str:
+        """Check all of a table's checksums and its digest, and return the digest."""
+        table = self._table(Board.parse(board), self._variant.read_material(material).men)
+        check_bytes(World(), table)
+        return table.header.digest
+
+
+def stats_of(table: Table, typed: Material, count: str = COUNTS[0]) -> dict[str, Any]:
+    """Return a table's statistics in the colours of `typed`."""
+    ending, statistics = table.ending, table.header.statistics
+    swapped = typed != ending.material
+    report = {"material": str(typed), "metric": ending.metric.name, "board": str(ending.board)}
+    game, sides = {"rules": ending.game.rules.name, "pieces": dict(ending.game.pieces)}, {}
+    for side in SIDES:
+        stored = SIDE_NAMES[side ^ swapped]
+        fen = None
+        if squares := statistics["longest_win"][stored]:
+            position = Position.of(ending, side ^ swapped, squares)
+            fen = (position.with_colours_swapped() if swapped else position).fen()
+        sides[SIDE_NAMES[side]] = copy.deepcopy(statistics[count][stored]) | {"longest_win": fen}
+    return report | game | {"digest": table.header.digest, "count": count} | sides

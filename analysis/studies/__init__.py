@@ -1,0 +1,1 @@
+"""Checking studies and games against the tables."""

@@ -1,0 +1,209 @@
+"""Duals: other moves that keep a result, and which of them only lose time.
+
+An alternative to a winning move only loses time if the defender can then force the winner back to
+the main line: to the position itself, to the one after the main move, or to another that is known.
+"""
+
+import heapq
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import count
+
+from hyperboard.analysis.probing.oracle import Oracle
+from hyperboard.game.metrics import METRICS
+from hyperboard.game.position import Move, Position
+from hyperboard.game.rays import FORWARD
+
+MOST_POSITIONS = 1000  # an alternative that a search of this size leaves open counts as a dual
+_REMEMBERED = 4096
+
+_Distance = tuple[int, ...]
+
+
+class _NoDepthError(Exception):
+    """Only a result is known, which cannot tell whether time is lost."""
+
+
+def _stage(position: Position) -> _Distance:
+    """Return what every capture and pawn move lowers for good: men, pawns, ranks left to go."""
+    files, last = position.board.files, position.board.ranks - 1
+    ahead = [
+        last - square // files if FORWARD[letter] > 0 else square // files
+        for letter, square in zip(position.men, position.squares, strict=True)
+        if letter in FORWARD
+    ]
+    return len(position.men), len(ahead), sum(ahead)
+
+
+def _frame(position: Position) -> Hashable:
+    """Return what only captures and pawn moves change."""
+    placed = zip(position.men, position.squares, strict=True)
+    return tuple(sorted((letter, square if letter in FORWARD else 0) for letter, square in placed))
+
+
+def _distance(oracle: Oracle, position: Position) -> _Distance:
+    """Return what falls with each ply while the winner plays best."""
+    value = oracle.value(position)
+    if value.plies is None:
+        raise _NoDepthError
+    metric = METRICS[value.metric]
+    counted = 3 if metric.pawns_reset else 2 if metric.captures_reset else 0
+    return *_stage(position)[:counted], value.plies
+
+
+@dataclass(eq=False)
+class _Node:
+    position: Position
+    winner_moves: bool
+    distance: _Distance
+    escapes: bool  # the winner is known to win from here without meeting the main line
+    replies: Iterator[Position] | None = None  # those that the defender has yet to try
+    queued: bool = False
+    expanded: bool = False
+    waiting: list["_Node"] = field(default_factory=list)  # the nodes that rest on this one
+
+
+class _Search:
+    """Whether the winner can avoid the main line: a least fixpoint, worked out from the top.
+
+    Each node is taken to be held by the defender until it is shown to escape. The winner's nodes
+    rest on all his winning moves, the defender's on one reply at a time. Nodes nearest to the goal
+    come first, as escapes lie there.
+    """
+
+    def __init__(self, duals: "Duals", oracle: Oracle, line: list[Position]) -> None:
+        self._duals, self._oracle, self._winner = duals, oracle, line[0].side
+        self._line = {position.identity for position in line}
+        self._last_stage, self._frames = min(map(_stage, line)), set(map(_frame, line))
+        self._nearest = min(_distance(oracle, position) for position in line)
+        self._nodes: dict[Hashable, _Node] = {}
+        self._queue: list[tuple[_Distance, int, _Node]] = []
+        self._order = count()
+
+    def _node(self, position: Position) -> _Node:
+        if (node := self._nodes.get(identity := position.identity)) is None:
+            distance, returned = _distance(self._oracle, position), identity in self._line
+            past = distance <= self._nearest or (
+                _stage(position) <= self._last_stage and _frame(position) not in self._frames
+            )
+            node = _Node(position, position.side == self._winner, distance, past and not returned)
+            node.expanded = returned
+            self._nodes[identity] = node
+        return node
+
+    def _rest_on(self, parent: _Node, child: _Node) -> None:
+        child.waiting.append(parent)
+        if not (child.expanded or child.queued):
+            child.queued = True
+            heapq.heappush(self._queue, (child.distance, next(self._order), child))
+
+    def _is_held(self, node: _Node) -> bool:
+        """Expand a node, or move on to the defender's next reply."""
+        node.expanded = True
+        if node.winner_moves:
+            for move in self._duals.keeping(node.position):
+                if (child := self._node(move.after)).escapes:
+                    return False
+                self._rest_on(node, child)
+            return True
+        if node.replies is None:
+            replies = [move.after for move in self._duals.keeping(node.position)]
+            node.replies = iter(sorted(replies, key=lambda p: p.identity not in self._line))
+        for child in map(self._node, node.replies):
+            if not child.escapes:
+                self._rest_on(node, child)
+                return True
+        return False
+
+    def returns(self, position: Position) -> bool:
+        root = self._node(position)
+        if root.escapes or root.expanded:
+            return not root.escapes
+        self._rest_on(root, root)
+        expansions = 0
+        while self._queue and not root.escapes:
+            node = heapq.heappop(self._queue)[-1]
+            node.queued = False
+            if all(parent.escapes for parent in node.waiting):
+                continue
+            if (expansions := expansions + 1) > MOST_POSITIONS:
+                return False
+            escaped = [] if self._is_held(node) else [node]
+            while escaped:
+                node = escaped.pop()
+                if not node.escapes:
+                    node.escapes = True
+                    escaped += [
+                        parent
+                        for parent in node.waiting
+                        if not parent.escapes and (parent.winner_moves or not self._is_held(parent))
+                    ]
+        return not root.escapes
+
+
+class Duals:
+    """With `discount`, a winning move that only loses time is no dual."""
+
+    def __init__(self, oracle: Oracle, discount: bool = False) -> None:
+        self._oracle, self._discount = oracle, discount
+        self.keeping = lru_cache(_REMEMBERED)(self._keeping)
+        self._sequence = lru_cache(_REMEMBERED)(self._longest_sequence)
+
+    def _keeping(self, position: Position) -> list[Move]:
+        """Return the moves that keep the result, the best first."""
+        choices = self._oracle.choices(position)
+        return [move for move, value in choices if value.result == choices[0].value.result]
+
+    def only_loses_time(
+        self, position: Position, main: Move, other: Move, line: Iterable[Position] = ()
+    ) -> bool:
+        """Judge two winning moves. `line` has further won positions of the main line."""
+        oracle = self._oracle.in_metric(self._oracle.value(position).metric)
+        try:
+            if _distance(oracle, other.after) <= _distance(oracle, main.after):
+                line = ()  # to rejoin it later would be a transposition, with no time lost
+            return _Search(self, oracle, [position, main.after, *line]).returns(other.after)
+        except _NoDepthError:
+            return False
+
+    def rivals(
+        self, position: Position, main: Move, line: Iterable[Position] = ()
+    ) -> Iterator[Move]:
+        """Yield the duals of a move that keeps a win or a draw, the best first."""
+        discount, known = self._discount and self._oracle.value(position).result == "win", [*line]
+        for other in self.keeping(position):
+            if other != main and not (
+                discount and self.only_loses_time(position, main, other, known)
+            ):
+                yield other
+
+    def _solutions(self, position: Position) -> Iterator[Move]:
+        if self._oracle.value(position).result != "loss":
+            for best in self.keeping(position)[:1]:
+                yield best
+                yield from self.rivals(position, best)
+
+    def solutions(self, position: Position) -> list[Move]:
+        """Return the best move that keeps a win or a draw, and its duals."""
+        return list(self._solutions(position))
+
+    def is_unique(self, position: Position) -> bool:
+        solutions = self._solutions(position)
+        return next(solutions, None) is not None and next(solutions, None) is None
+
+    def sequence(self, position: Position) -> list[Move]:
+        """Return the longest line in which each of the winner's moves is unique, and ends it.
+
+        The defender may choose any reply. A unique move is the best one, so no line repeats.
+        """
+        return list(self._sequence(position))
+
+    def _longest_sequence(self, position: Position) -> tuple[Move, ...]:
+        if self._oracle.value(position).result != "win" or not self.is_unique(position):
+            return ()
+        move, longest = self.keeping(position)[0], tuple[Move, ...]()
+        for reply in self.keeping(move.after):
+            if (rest := self._sequence(reply.after)) and len(rest) >= len(longest):
+                longest = (reply, *rest)
+        return (move, *longest)

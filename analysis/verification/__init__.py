@@ -1,0 +1,1 @@
+"""Checking tables by means that share nothing with the solver."""

@@ -1,0 +1,118 @@
+"""All the checks that `verify` makes of one table."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from hyperboard.analysis.verification.differences import Comparison, Difference, compare_tables
+from hyperboard.analysis.verification.foreign import compare_foreign
+from hyperboard.checksums.errors import DamagedTableError, MissingTableError
+from hyperboard.checksums.manifest import known_digest
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.world import World
+from hyperboard.storage.folder import Folder
+from hyperboard.storage.integrity import check_bytes
+from hyperboard.storage.reader import Table
+
+MOST_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The checks that are made only on request."""
+
+    deep: bool = False
+    sample: int | None = None
+    seed: int = 0
+    other_folder: Folder | None = None
+    manifest: Mapping[str, str] | None = None
+    foreign: Mapping[str, Path] = field(default_factory=dict)
+
+
+class Finding(NamedTuple):
+    check: str
+    ok: bool
+    detail: str
+    differences: tuple[Difference, ...] = ()
+
+
+def audit(world: World, folder: Folder, ending: Ending, wishes: Wishes) -> list[Finding]:
+    """Check a table. Collective."""
+    try:
+        table = world.on_all(lambda: folder.table(ending))
+        check_bytes(world, table)
+    except DamagedTableError as error:
+        return [Finding("checksums", False, str(error))]
+    findings = [Finding("checksums", True, "all chunks and the digest are sound")]
+    for name, check in _checks(world, folder, table, wishes):
+        try:
+            findings.append(Finding(name, *check()))
+        except DamagedTableError as error:
+            findings.append(Finding(name, False, str(error)))
+    return findings
+
+
+_Outcome = tuple[bool, str] | tuple[bool, str, tuple[Difference, ...]]
+
+
+def _checks(
+    world: World, folder: Folder, table: Table, wishes: Wishes
+) -> Iterator[tuple[str, Callable[[], _Outcome]]]:
+    if known := known_digest(table.ending):
+        yield "known digest", lambda: _same_digest(table, known)
+    if table.ending.smaller:
+        yield "smaller tables", lambda: world.on_root(lambda: _same_sources(folder, table))
+    if (manifest := wishes.manifest) is not None:
+        yield "manifest", lambda: _same_digest(table, manifest.get(table.ending.name))
+    if other := wishes.other_folder:
+        yield "other run", lambda: _same_values(world, table, other)
+    if wishes.deep:
+        from hyperboard.analysis.verification.proof import prove  # loads numba
+
+        yield "rules", lambda: outcome(prove(world, folder, table, wishes.sample, wishes.seed))
+    for kind, path in wishes.foreign.items():
+        arguments = world, table, kind, path, wishes.sample, wishes.seed
+        yield kind, lambda: outcome(compare_foreign(*arguments), "positions")  # noqa: B023
+
+
+def outcome(
+    comparison: Comparison, unit: str = "cells"
+) -> tuple[bool, str, tuple[Difference, ...]]:
+    if not comparison.different:
+        return True, f"{comparison.compared:,} {unit} agree", ()
+    detail = f"{comparison.different:,} of {comparison.compared:,} {unit} differ"
+    return False, detail, tuple(comparison.first[:MOST_SHOWN])
+
+
+def _same_digest(table: Table, digest: str | None) -> _Outcome:
+    if digest == table.header.digest:
+        return True, "the same"
+    if digest is None:
+        return False, f"it does not list {table.ending.name}"
+    return False, f"{digest} is listed, and the table has {table.header.digest}"
+
+
+def _same_sources(folder: Folder, table: Table) -> _Outcome:
+    """Compare the smaller tables' recorded digests with those here and those known."""
+    compared = 0
+    for small in table.ending.smaller:
+        here = folder.table(small).header.digest if folder.holds(small) else None
+        for digest, which in ((here, "the one here"), (known_digest(small), "the known one")):
+            if digest not in (None, table.header.built_from.get(small.name)):
+                return False, f"it was built from a {small.name} that differs from {which}"
+        compared += bool(here or known_digest(small))
+    return True, f"{compared} of {len(table.ending.smaller)} could be compared, and are the same"
+
+
+def _same_values(world: World, table: Table, folder: Folder) -> _Outcome:
+    try:
+        other = world.on_all(lambda: folder.table(table.ending))
+    except MissingTableError as error:
+        return False, str(error)
+    if other.header.storage.token == table.header.storage.token:
+        return False, f"{other.path} is a copy of this very file, not another run"
+    if other.header.digest != table.header.digest:
+        return outcome(compare_tables(world, table, other))
+    check_bytes(world, other)
+    return True, "the same digest"

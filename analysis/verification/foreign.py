@@ -1,0 +1,108 @@
+"""Comparing a table with Syzygy's or Gaviota's, which python-chess reads."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hyperboard.analysis.verification.differences import Comparison, Difference, own_cells
+from hyperboard.game.board import Board
+from hyperboard.game.position import Position
+from hyperboard.game.python_chess import python_chess
+from hyperboard.game.rules import Game
+from hyperboard.game.values import ILLEGAL, Result, describe, plies_of, result_of
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.world import World
+from hyperboard.storage.reader import Table
+
+DEFAULT_SAMPLE = 60_000  # all of three men without pawns; python-chess is slow
+
+
+class Opinion(NamedTuple):
+    """What another program's table says, as far as it bears on our metric."""
+
+    result: Result
+    plies: tuple[int, ...] = ()  # those that it allows; any, if there are none
+
+    def __str__(self) -> str:
+        depth = " or ".join(map(str, self.plies))
+        return self.result + (depth and f" in {depth} plies")
+
+
+def _result(sign: int) -> Result:
+    return "win" if sign > 0 else "loss" if sign < 0 else "draw"
+
+
+def syzygy_opinion(tables: Any, board: Any, ending: Ending) -> Opinion:
+    wdl, metric = tables.probe_wdl(board), ending.metric
+    if abs(wdl) == 1 and metric.most_plies:
+        return Opinion("draw")
+    # Syzygy's depths obey the fifty-move rule. That changes none of ours unless it spoils a win
+    # after a capture or a pawn move, which takes five men there.
+    same_goal = metric.pawns_reset if ending.pawns else metric.captures_reset
+    same_wins = metric.most_plies or len(ending.men) <= (4 if ending.pawns else 5)
+    if abs(wdl) < 2 or not (same_goal and same_wins):
+        return Opinion(_result(wdl))
+    if board.is_checkmate():
+        return Opinion("loss", (0,))
+    plies = abs(tables.probe_dtz(board))
+    return Opinion(_result(wdl), (plies, plies + 1))  # its files may round down by one
+
+
+def gaviota_opinion(tables: Any, board: Any, ending: Ending) -> Opinion | None:
+    plies = tables.probe_dtm(board)
+    result = "loss" if board.is_checkmate() else _result(plies)
+    if ending.metric.most_plies and abs(plies) > ending.metric.most_plies:
+        return None  # the fifty-move rule may or may not spoil it
+    exact = result != "draw" and not ending.metric.captures_reset
+    return Opinion(result, (abs(plies),) if exact else ())
+
+
+OPINIONS: dict[str, Callable[[Any, Any, Ending], Opinion | None]] = {
+    "syzygy": syzygy_opinion,
+    "gaviota": gaviota_opinion,
+}
+
+
+def compare_foreign(
+    world: World, table: Table, kind: str, directory: Path, sample: int | None, seed: int
+) -> Comparison:
+    """Compare a sample of a table with the files of one of `OPINIONS`. Collective."""
+    ending, comparison = table.ending, Comparison()
+
+    def compare_share() -> None:
+        if ending.game != Game(Board()):
+            raise InputError(f"{kind.title()} tables are for usual chess, and {ending.name} is not")
+        if not directory.is_dir():
+            raise InputError(f"{directory} is not a folder")
+        chess = python_chess(f"--{kind}", kind)
+        with getattr(chess, kind).open_tablebase(str(directory)) as tables:
+            for side, cells, codes in own_cells(world, table, sample or DEFAULT_SAMPLE, seed):
+                for cell, code in zip(cells.tolist(), codes.tolist(), strict=True):
+                    if code != ILLEGAL:
+                        position = Position.in_cell(ending, side, cell)
+                        _compare(
+                            comparison, position, code, ask(tables, chess.Board(position.fen()))
+                        )
+
+    def ask(tables: Any, board: Any) -> Opinion | None:
+        try:
+            return OPINIONS[kind](tables, board, ending)
+        except (KeyError, OSError) as error:
+            cause = str(error).strip("'")
+            raise InputError(f"{directory} does not cover {ending.material}: {cause}") from None
+        except Exception as error:  # python-chess leaves open what a damaged file raises
+            raise InputError(f"cannot read {board.epd()} in {directory}: {error!r}") from None
+
+    world.on_all(compare_share)
+    return comparison.of_all_ranks(world)
+
+
+def _compare(
+    comparison: Comparison, position: Position, code: int, opinion: Opinion | None
+) -> None:
+    if opinion is None:
+        return
+    comparison.compared += 1
+    if result_of(code) != opinion.result or (opinion.plies and plies_of(code) not in opinion.plies):
+        comparison.add(Difference(position, describe(code), str(opinion)))

@@ -1,0 +1,184 @@
+"""The rules, one position at a time: forward moves, check, and a value from the successors'."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from hyperboard.analysis.verification.kernels.inlining import inlined
+from hyperboard.game.values import DRAW
+from hyperboard.runtime.arrays import Flags, Ints
+from hyperboard.runtime.kernels import helper, kernel
+
+NOBODY = -1
+
+# A verdict on a position, as its moves are looked at. Higher is better for the mover.
+NO_MOVE = -(1 << 20)
+_WIN = 1 << 17  # minus its plies; a loss is the negative of that, and a draw is 0
+
+
+class Rules(NamedTuple):
+    """A position is an array of each man's state: see `analysis.rulebook`."""
+
+    squares: int
+    sides: Ints  # [man]
+    kings: Ints  # [side] -> man; empty where there is no check
+    gone: Ints  # [man] -> his state once he is taken
+    square: Ints  # [state]; `squares` for a man who is gone
+    is_pawn: Flags  # [state]
+    promotion: Ints  # [state] -> 0, or 1 + what the pawn has become, the queen first
+    passed: Ints  # [state] -> the square that a double step has just passed, or -1
+    settled: Ints  # [state] -> the same a move later, when en passant is no longer possible
+    first_ray: Ints  # [state]
+    ray_walks: Flags  # [ray] -> whether it may end on an empty square
+    ray_takes: Flags  # [ray] -> whether it may end in a capture
+    first_step: Ints  # [ray]
+    step_square: Ints  # [step]
+    step_state: Ints  # [step] -> the man's state if he stops there
+    # [layer, state * squares + target] -> the first step of a ray that takes there, or -1
+    attack: Annotated[Ints, 2]
+    most_moves: int
+    must_capture: bool
+    stalemates: Ints  # the code of a side that has fewer men, as many, or more
+    captures_reset: bool
+    pawns_reset: bool
+    most_plies: int
+
+
+@inlined
+def seat(rules: Rules, position: Ints, occupant: Ints) -> bool:
+    """Note who stands on each square, and say whether each man has one to himself."""
+    for square in range(rules.squares):
+        occupant[square] = NOBODY
+    for man in range(len(position)):
+        square = rules.square[position[man]]
+        if square < rules.squares:
+            if occupant[square] != NOBODY:
+                return False
+            occupant[square] = man
+    return True
+
+
+@inlined
+def in_check(rules: Rules, position: Ints, occupant: Ints, side: int) -> bool:
+    if not len(rules.kings):
+        return False
+    king = rules.square[position[rules.kings[side]]]
+    for layer in range(len(rules.attack)):
+        for man in range(len(position)):
+            step = rules.attack[layer, position[man] * rules.squares + king]
+            if step >= 0 and rules.sides[man] != side:
+                while occupant[rules.step_square[step]] == NOBODY:
+                    step += 1
+                if rules.step_square[step] == king:
+                    return True
+    return False
+
+
+@inlined
+def list_steps(rules: Rules, position: Ints, occupant: Ints, side: int, moves: Ints) -> int:
+    """Write the man, his new state and the victim for each end of each ray, and count them."""
+    count, passer, passed = 0, NOBODY, -1
+    for man in range(len(position)):
+        if rules.sides[man] != side and rules.passed[position[man]] >= 0:
+            passer, passed = man, rules.passed[position[man]]
+    for man in range(len(position)):
+        if rules.sides[man] != side:
+            continue
+        for ray in range(rules.first_ray[position[man]], rules.first_ray[position[man] + 1]):
+            for step in range(rules.first_step[ray], rules.first_step[ray + 1]):
+                victim = occupant[rules.step_square[step]]
+                if victim == NOBODY and not rules.ray_walks[ray]:
+                    if rules.step_square[step] != passed:
+                        break
+                    victim = passer
+                if victim != NOBODY and (rules.sides[victim] == side or not rules.ray_takes[ray]):
+                    break
+                moves[count, 0], moves[count, 2] = man, victim
+                moves[count, 1] = rules.step_state[step]
+                count += 1
+                if victim != NOBODY:
+                    break
+    return count
+
+
+@helper
+def _thinned(moves: Ints, count: int, must_capture: bool, may_repeat: bool) -> int:
+    captures, kept = False, 0
+    for move in range(count if must_capture else 0):
+        captures |= moves[move, 2] != NOBODY
+    for move in range(count):
+        wanted = moves[move, 2] != NOBODY or not captures
+        for other in range(kept if may_repeat else 0):
+            wanted &= moves[other, 1] != moves[move, 1]
+        for column in range(3):
+            moves[kept, column] = moves[move, column]
+        kept += wanted
+    return kept
+
+
+@inlined
+def list_moves(rules: Rules, position: Ints, occupant: Ints, side: int, moves: Ints) -> int:
+    """Likewise, but each move once, and only captures if they are due. Some may leave a check."""
+    count = list_steps(rules, position, occupant, side, moves)
+    if rules.must_capture or len(rules.attack) > 1:
+        return _thinned(moves, count, rules.must_capture, len(rules.attack) > 1)
+    return count
+
+
+@inlined
+def play(rules: Rules, position: Ints, move: Ints, after: Ints) -> None:
+    for man in range(len(position)):
+        after[man] = rules.gone[man] if man == move[2] else rules.settled[position[man]]
+    after[move[0]] = move[1]
+
+
+@inlined
+def ends_count(rules: Rules, before: int, after: int, victim: int) -> bool:
+    """Say whether the metric counts no further than a man's move from one state to another."""
+    if victim != NOBODY:
+        return rules.captures_reset
+    if rules.is_pawn[before]:
+        return rules.pawns_reset if rules.is_pawn[after] else rules.captures_reset
+    return False
+
+
+@inlined
+def verdict_on_move(rules: Rules, successor: int, last: bool) -> int:
+    """Judge a move by the code of the position that it leads to. The count may end with it."""
+    if successor <= DRAW:
+        return 0 if successor == DRAW else NO_MOVE
+    plies = 1 if last else successor >> 1
+    if plies > rules.most_plies:
+        return 0
+    return plies - _WIN if successor & 1 else _WIN - plies
+
+
+@inlined
+def code_of(rules: Rules, verdict: int, position: Ints, occupant: Ints, side: int) -> int:
+    """Return a position's code, given the best verdict on its moves."""
+    if verdict == NO_MOVE:
+        lead = 0  # a side without men has fewer, so it needs no case of its own
+        for man in range(len(position)):
+            if rules.square[position[man]] < rules.squares:
+                lead += 1 if rules.sides[man] == side else -1
+        stalemate = int(rules.stalemates[1 + np.sign(lead)])
+        return 2 if in_check(rules, position, occupant, side) else stalemate
+    if verdict == 0:
+        return DRAW
+    return 2 + 2 * (_WIN - abs(verdict)) + (verdict > 0)
+
+
+@kernel
+def legal_moves(rules: Rules, position: Ints, side: int) -> Annotated[Ints, 2]:
+    """Return the man, the new state and the victim of each legal move."""
+    occupant, moves = np.empty(rules.squares, np.int64), np.empty((rules.most_moves, 3), np.int64)
+    seat(rules, position, occupant)
+    legal, after = 0, np.empty_like(position)
+    for move in range(list_moves(rules, position, occupant, side, moves)):
+        play(rules, position, moves[move], after)
+        seat(rules, after, occupant)
+        if not in_check(rules, after, occupant, side):
+            for column in range(3):
+                moves[legal, column] = moves[move, column]
+            legal += 1
+    return moves[:legal]

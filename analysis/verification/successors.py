@@ -1,0 +1,162 @@
+"""Judging many cells of a table by their moves, in bounded memory."""
+
+import bisect
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperboard.analysis.verification.compiled import kernels
+from hyperboard.analysis.verification.rulebook import Rulebook, State
+from hyperboard.game.men import SIDES, has_both_sides
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.arrays import Array, Codes, Flags, Ints, starts_of
+from hyperboard.storage.folder import Folder
+from hyperboard.storage.reader import Table
+
+SHELF_CELLS = 1 << 26
+FAR_SHELF_CELLS = 9 << 25  # a few moves lead all over a table; this holds five men without pawns
+MOST_LOOKS = 10_000  # a search for a sequence that needs more positions is left open
+
+
+class Survey(NamedTuple):
+    """The moves of some positions. Each field has an entry for each position."""
+
+    good: Ints  # how many moves keep the win or the draw
+    best: Ints  # how many are optimal
+    man: Ints  # these four describe one move
+    target: Ints
+    victim: Ints  # or -1
+    promotion: Ints  # 0, or 1 + its place in PROMOTIONS
+    underpromotes: Ints  # 1 if an under-promotion keeps the result, and queening there does not
+
+
+def _materials(men: str, book: Rulebook) -> tuple[list[tuple[str, ...]], Ints]:
+    """Return all that the men can become together, and the states' weights in its numbering."""
+    kinds = [list(dict.fromkeys(group[0].kind for group in groups[::-1])) for groups in book.groups]
+    strides = [math.prod(map(len, kinds[man + 1 :])) for man in range(len(men))]
+    weights = [strides[man] * kinds[man].index(kind) for man, kind, _, _ in book.states]
+    letters = [
+        [kind.lower() if letter.islower() else kind for kind in choices]
+        for letter, choices in zip(men, kinds, strict=True)
+    ]
+    return list(itertools.product(*letters)), np.array(weights)
+
+
+def _key_states(ending: Ending, book: Rulebook) -> Ints:
+    orbits, size = ending.orbits, ending.board.squares
+    # [man, square, 1 + the square just passed, by whichever pawn] -> state
+    states = np.zeros((ending.key_count, size, 1 + size), np.int64)
+    for state in sorted(book.states, key=lambda state: state.passed):
+        if state.man < ending.key_count and state.kind == ending.men[state.man].upper():
+            passed = slice(None) if state.passed < 0 else 1 + state.passed
+            states[state.man, state.square, passed] = book.numbers[state]
+    men = np.arange(ending.key_count)
+    return np.ascontiguousarray(states[men, orbits.placements, 1 + orbits.passed[:, None]])
+
+
+class Successors:
+    """Feeds the kernels the chunks that they ask for, and starts afresh when the shelf is full.
+
+    It opens the tables that one move leads to, or with `far` any number of moves.
+    """
+
+    def __init__(self, folder: Folder, table: Table, far: bool = False) -> None:
+        ending = table.ending
+        men, board, book = ending.men, ending.board, Rulebook(ending)
+        materials, weights = _materials(men, book)
+        near, views = [ending, *ending.smaller], {}
+        goes_on = np.array([has_both_sides("".join(letters)) for letters in materials])
+        for number in np.flatnonzero(goes_on).tolist():
+            if (reached := ending.with_men("".join(materials[number]))) in near or far:
+                views[number] = folder.table(reached) if number else table
+        sources = list(views.values())
+        self._rules, self._tables = book.rules, list(dict.fromkeys(sources))
+        # Chunks are numbered through all tables, and in each through both sides.
+        self._firsts = starts_of(np.repeat([t.chunks for t in self._tables], 2)).tolist()
+        places = np.array([self._tables.index(source) for source in sources])
+        orbits = [source.ending.orbits for source in self._tables]
+        keys = [(o.number * kernels.shelf.MOST_TURNS + o.symmetry).ravel() for o in orbits]
+        first_states = (State(man, letter.upper(), 0) for man, letter in enumerate(men))
+        self._shelf = shelf = kernels.shelf.Shelf(
+            key_states=_key_states(ending, book),
+            first_states=np.array([book.numbers.get(state, -1) for state in first_states]),
+            strides=board.squares ** np.arange(len(men) - 1, -1, -1),
+            orbit_cells=ending.orbit_cells,
+            homes=ending.orbits.homes,
+            weights=weights,
+            views=np.where(goes_on, np.searchsorted(list(views), np.arange(len(materials))), -1),
+            men=np.zeros((len(views), len(men)), np.int64),
+            axis_counts=np.array([len(source.ending.men) for source in sources]),
+            key_counts=np.array([source.ending.key_count for source in sources]),
+            images=np.zeros((len(views), *board.symmetries.shape), np.int64),
+            first_keys=starts_of(np.array([len(part) for part in keys]))[places],
+            keys=np.concatenate(keys),
+            first_orbits=starts_of(np.array([o.ordinary for o in orbits]))[places],
+            passing=np.concatenate([o.passing for o in orbits]),
+            chunk_cells=np.array([source.chunk_cells for source in sources]),
+            first_chunks=np.zeros((len(views), 2), np.int64),
+            starts=np.full(self._firsts[-1], -1),
+            codes=np.empty(FAR_SHELF_CELLS if far else SHELF_CELLS, np.uint16),
+        )
+        for view, (number, source) in enumerate(views.items()):
+            swapped, order = source.arrangement("".join(materials[number]))
+            left = [man for man, letter in enumerate(materials[number]) if letter]
+            shelf.men[view, : len(left)] = np.take(left, order)
+            mirror = board.symmetries[2 if swapped and source.ending.pawns else 0]
+            shelf.images[view] = board.symmetries[:, mirror]
+            for side in SIDES:
+                shelf.first_chunks[view, side] = self._firsts[2 * places[view] + (side ^ swapped)]
+        self._used = 0
+
+    def _fetch(self, chunk: int) -> bool:
+        """Put a chunk on the shelf, and say whether that took clearing it."""
+        part = bisect.bisect(self._firsts, chunk) - 1
+        table, side = self._tables[part // 2], part % 2
+        if full := self._used + table.chunk_cells > len(self._shelf.codes):
+            self._shelf.starts[:], self._used = -1, 0
+        self._shelf.starts[chunk], end = self._used, self._used + table.chunk_cells
+        self._shelf.codes[self._used : end] = table.chunk(side, chunk - self._firsts[part])
+        self._used = end
+        return full
+
+    def _run(
+        self, kernel: Callable[..., Any], side: int, cells: Ints, out: Array, *options: object
+    ) -> None:
+        done, cleared_at = 0, -1
+        while done < len(cells):
+            more, chunk = kernel(self._rules, self._shelf, side, cells[done:], out[done:], *options)
+            done += more
+            if chunk >= 0 and self._fetch(chunk):
+                # Only a search can need more than the whole shelf. Its answer stays open.
+                skip = done == cleared_at and kernel is kernels.surveying.follow
+                done, cleared_at = done + skip, done
+
+    def derive(self, side: int, cells: Ints) -> Codes:
+        """Return the values that the rules and the successors' values give to cells."""
+        codes = np.zeros(len(cells), np.uint16)
+        self._run(kernels.proving.derive, side, cells, codes)
+        return codes
+
+    def survey(
+        self, side: int, cells: Ints, won: Flags | None, show_underpromotion: bool
+    ) -> Survey:
+        """Sum up the moves in legal cells. The move shown is otherwise an optimal one.
+
+        Given which cells are won and not drawn, it looks no further than a second good move.
+        """
+        rows = np.empty((len(cells), len(Survey._fields)), np.int64)
+        rows[:, 0] = kernels.shelf.NEVER_AMPLE if won is None else won
+        self._run(kernels.surveying.survey, side, cells, rows, show_underpromotion)
+        return Survey(*rows.T)
+
+    def follow(self, side: int, cells: Ints, length: int, optimal: bool) -> tuple[Flags, Flags]:
+        """Say where the winner may have, and where he surely has, so many unique moves in a row.
+
+        With `optimal`, a move is unique if no other wins as fast.
+        """
+        answers = np.empty(len(cells), np.int64)
+        self._run(kernels.surveying.follow, side, cells, answers, length, optimal, MOST_LOOKS)
+        return answers != kernels.surveying.NO, answers == kernels.surveying.YES

@@ -1,0 +1,157 @@
+"""Reading FENs as people paste them, alone or from a file."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import takewhile
+from typing import NamedTuple
+
+from hyperboard.game.men import SIDE_NAMES
+from hyperboard.game.position import Move, Position
+from hyperboard.game.variant import PLAIN_CHESS, Variant
+from hyperboard.runtime.errors import InputError, quoted
+from hyperboard.runtime.text import MOST_LINE_CHARACTERS, lines_of, plain
+
+# A placement may stand among other things: a list number, a PGN tag, a spreadsheet's columns.
+_PLACEMENT = r"(?<![A-Za-z0-9/])([A-Za-z0-9]+(?:/[A-Za-z0-9]+){2,})"
+_WITH_SIDE = re.compile(_PLACEMENT + r"/?([\s_,;\"]+)([wbWB])(?![^\s_,;\"'`)\]#|-])")
+_END = re.compile(r"[,;\"'`)\]#|]|\t(?!\s*(?:-|[a-p][0-9]|[KQkq]{1,4}\b))")
+_FIELD = re.compile(r"-|[^\s_,;\"'`)\]#|-]+")
+_SQUARE = re.compile(r"([a-pA-P])([1-9][0-9]?)")
+_EPD_COUNTER = re.compile(r"\b(hmvc|fmvn)\s+([0-9]{1,9})\b")
+_TOKEN = re.compile(r"[0-9]+|.")
+_COMMENT = re.compile(r"\s(?:#|//)")
+_LIKE_A_FEN = re.compile(
+    r"[Kk][A-Za-z0-9]*/|/[A-Za-z0-9]*[Kk]|8/8|/[A-Za-z]*[0-9]\w*+/\w++(?:/|\s[wb]\b)"
+)
+
+
+class Fen(NamedTuple):
+    position: Position
+    clock: int = 0  # plies since the last capture or pawn move
+    move_number: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.position.fen()} {self.clock} {self.move_number}"
+
+    def after(self, move: Move) -> "Fen":
+        clock = 0 if move.zeroes else self.clock + 1
+        return Fen(move.after, clock, self.move_number + self.position.side)
+
+
+@lru_cache(4096)
+def _row(text: str, longest_number: int) -> tuple[str, tuple[int, ...], int]:
+    """Return a rank's men, their files, and its width."""
+    men, files, width = "", [], 0
+    for token in _TOKEN.findall(text):
+        if token.isdigit():
+            are_ones = len(token) > longest_number and set(token) == {"1"}
+            width += len(token) if are_ones else int(token[:9])
+        else:
+            men += token
+            files.append(width)
+            width += 1
+    return men, tuple(files), width
+
+
+def _undecorated(text: str) -> str:
+    """Drop the start of a Lichess address, the marks of promoted men, and an empty pocket."""
+    if "lichess" in text:
+        text = re.sub("/(?:analysis|editor)(?:/standard|/antichess)?/", " ", text)
+    return text.replace("~", "").replace("[]", "")
+
+
+def read_fen(text: str, variant: Variant = PLAIN_CHESS) -> Fen:
+    """Return the legal position that a FEN or an EPD line describes. The FEN gives the board."""
+    if len(text) > MOST_LINE_CHARACTERS:
+        raise InputError(f"a FEN is at most {MOST_LINE_CHARACTERS:,} characters long")
+    text = _undecorated(_COMMENT.split(plain(text), maxsplit=1)[0])
+    found = _WITH_SIDE.search(text)
+    if not found:
+        if re.search(_PLACEMENT, text):
+            raise InputError("the side to move, w or b, must follow the ranks")
+        raise InputError("not a FEN, which looks like '8/8/8/4k3/8/8/8/KQ6 w'")
+    if _WITH_SIDE.search(text, found.end()):
+        raise InputError("there are two FENs: put each on a line of its own")
+    position = _placed(found[1], int(found[3] in "bB"), variant)
+    rest = text[found.end() :]
+    in_columns = bool(found[2].strip(" _"))  # so a comma or a tab does not end the FEN
+    fields = _FIELD.findall(rest if in_columns else _END.split(rest, maxsplit=1)[0])
+    passed, numbers = _rights(fields)
+    if passed:
+        position = _with_en_passant(position, passed)
+    if "hmvc" in rest or "fmvn" in rest:
+        named = dict(_EPD_COUNTER.findall(rest))
+        numbers = [int(named.get("hmvc", 0)), int(named.get("fmvn", 1))]
+    clock, move_number, *_ = *numbers, 0, 0
+    return Fen(position, clock, move_number or 1)
+
+
+def _placed(placement: str, side: int, variant: Variant) -> Position:
+    rows = [_row(row, 2) for row in reversed(placement.split("/"))]
+    # Some editors write each empty square as a 1. So 11 is two squares where that alone adds up.
+    if "11" in placement and len({width for *_, width in rows}) > 1:
+        singly = [_row(row, 1) for row in reversed(placement.split("/"))]
+        rows = singly if len({width for *_, width in singly}) == 1 else rows
+    files = rows[0][2]
+    men, squares = "", []
+    for rank, (letters, places, width) in enumerate(rows):
+        if width != files:
+            raise InputError(f"rank {rank + 1} has {width} squares, and rank 1 has {files}")
+        if letters:
+            men += letters
+            squares += [rank * files + file for file in places]
+    game = variant.game(files, len(rows), men)
+    position = Position(game, men, tuple(squares), side)
+    if men == (men.lower() if side else men.upper()):
+        raise InputError(
+            f"illegal position: {SIDE_NAMES[1 - side].title()} has moved, and has no men"
+        )
+    if (pawn := position.misplaced_pawn()) is not None:
+        raise InputError(f"illegal position: a pawn stands on {game.board.square_name(pawn)}")
+    if position.is_attacked(1 - side):
+        waiting, moving = (SIDE_NAMES[s].title() for s in (1 - side, side))
+        raise InputError(f"illegal position: {waiting} is in check with {moving} to move")
+    return position
+
+
+def _rights(fields: list[str]) -> tuple[str, list[int]]:
+    """Read the fields after the side to move. Return the en passant square and the counters."""
+    castling, passed, *rest = *fields, "", ""
+    if castling != "-":
+        by_files = re.fullmatch("[A-Ha-h]{1,4}", castling) and not passed.isalpha() and passed
+        if by_files or re.fullmatch("[KQkq]{1,4}", castling):
+            raise InputError(f"tables hold no positions with castling rights ({castling}): write -")
+        if not _SQUARE.fullmatch(castling):
+            return "", []  # a short FEN, and perhaps a remark
+        passed, rest = castling, [passed, *rest]
+    if passed != "-" and not _SQUARE.fullmatch(passed):
+        if not re.fullmatch("[0-9]*|[a-z]{2}[a-z0-9]*|c0", passed):  # a counter or an EPD operation
+            raise InputError(f"{quoted(passed)} is not an en passant square")
+        passed, rest = "-", [passed, *rest]
+    numbers = takewhile(str.isdecimal, rest[:2])
+    return passed.strip("-"), [int(number[:9]) for number in numbers]
+
+
+def _with_en_passant(position: Position, name: str) -> Position:
+    board, file, rank = position.board, ord(name[0].lower()) - ord("a"), int(name[1:]) - 1
+    if file >= board.files or rank >= board.ranks:
+        raise InputError(f"the en passant square {name} is not on the {board} board")
+    position = position.with_en_passant(rank * board.files + file)
+    if position.en_passant >= 0 and not position.game.double_step:
+        raise InputError(f"en passant on {name} needs the double step: see --double-step")
+    return position
+
+
+def fen_lines(path: str, skipped: Callable[[str], None]) -> Iterator[tuple[int, str]]:
+    """Yield the numbered lines that should hold a FEN. Lines of words above them are a header."""
+    header: list[tuple[int, str]] | None = []
+    for number, line in lines_of(path):
+        if header is not None and not _LIKE_A_FEN.search(line):
+            header.append((number, line))
+            continue
+        for at, title in header or ():
+            skipped(f"line {at}, {quoted(title)}, is taken as a header")
+        header = None
+        yield number, line
+    yield from header or ()  # with no FEN below, they were meant to be FENs themselves

@@ -1,0 +1,44 @@
+"""What a table's plies count."""
+
+from dataclasses import dataclass
+
+from hyperboard.game.values import MOST_PLIES
+from hyperboard.runtime.errors import InputError, quoted
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    goal: str  # what the plies lead to, in words
+    captures_reset: bool = True  # whether a capture or a promotion ends the count
+    pawns_reset: bool = False  # whether any pawn move does
+    most_plies: int | None = None  # a longer win is a draw
+
+    @classmethod
+    def parse(cls, name: str) -> "Metric":
+        if name.lower() not in METRICS:
+            raise InputError(f"unknown metric {quoted(name)}: choose from {', '.join(METRICS)}")
+        return METRICS[name.lower()]
+
+    def goal_in(self, rules: str) -> str:
+        """Return the goal in words that suit the rules: losing chess has no mate."""
+        return self.goal if rules == "chess" else self.goal.replace("mate", "the end")
+
+    def allows(self, plies: int) -> bool:
+        """Say whether a result may take this long."""
+        if plies > MOST_PLIES:
+            raise OverflowError(f"a table cannot store a win of more than {MOST_PLIES} plies")
+        return self.most_plies is None or plies <= self.most_plies
+
+
+# In the order that a reader prefers them.
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("dtm", "mate", captures_reset=False),
+        Metric("dtc", "mate or conversion"),
+        Metric("dtz", "mate, capture or pawn move", pawns_reset=True),
+        Metric("dtz50", "mate, capture or pawn move", pawns_reset=True, most_plies=100),
+    )
+}
+DEFAULT_METRIC = METRICS["dtc"]

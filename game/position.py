@@ -1,0 +1,239 @@
+"""One position, and the moves that can be played in it."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from hyperboard.game.board import Board
+from hyperboard.game.men import SIDES, WHITE
+from hyperboard.game.rays import (
+    FORWARD,
+    Gaps,
+    gaps_of,
+    is_losing_chess,
+    promotions_in,
+    pushes_of,
+    rays_of,
+)
+from hyperboard.game.rules import Game
+from hyperboard.layouts.ending import Ending
+
+
+@lru_cache(4096)
+def _threats(game: Game, men: str) -> list[tuple[int, list[tuple[int, Gaps]]]]:
+    """Return for each side which man is its king, and the men who can check him with their gaps."""
+    if is_losing_chess(game):
+        return [(0, [])] * len(SIDES)
+    return [
+        (
+            men.index("Kk"[side]),
+            [(man, gaps_of(game, kind)) for man, kind in enumerate(men) if kind.islower() != side],
+        )
+        for side in SIDES
+    ]
+
+
+class Position(NamedTuple):
+    game: Game
+    men: str  # FEN letters
+    squares: tuple[int, ...]  # [man]
+    side: int  # to move
+    en_passant: int = -1  # the square just passed, if a pawn of the side to move attacks it
+
+    @classmethod
+    def of(cls, ending: Ending, side: int, squares: Iterable[int]) -> "Position":
+        """Return the position with an ending's men on these squares, in the order of its axes."""
+        return cls(ending.game, ending.men, tuple(squares), side)
+
+    @classmethod
+    def in_cell(cls, ending: Ending, side: int, cell: int) -> "Position":
+        """Return the position in a cell of the logical tensor."""
+        position = cls.of(ending, side, ending.squares_of(cell))
+        return position.with_en_passant(int(ending.orbits.passed[cell // ending.orbit_cells]))
+
+    @property
+    def board(self) -> Board:
+        return self.game.board
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for the same position, in whatever order its men are listed."""
+        return frozenset(zip(self.men, self.squares, strict=True)), self.side, self.en_passant
+
+    def with_en_passant(self, square: int) -> "Position":
+        """Grant the right to take en passant on a square, if a pawn stands ready to use it."""
+        taker, taken = "Pp"[self.side], "pP"[self.side]
+        third_rank = self.board.ranks - 3 if self.side == WHITE else 2
+        if square // self.board.files != third_rank or square in self.squares:
+            return self
+        placed = set(zip(self.men, self.squares, strict=True))
+        beside = gaps_of(self.game, taken)[square]
+        if (taken, square + FORWARD[taken] * self.board.files) in placed and any(
+            (taker, origin) in placed for origin in beside
+        ):
+            return self._replace(en_passant=square)
+        return self
+
+    def with_colours_swapped(self) -> "Position":
+        """Swap the colours. With pawns, that also mirrors the ranks."""
+        swapped = self._replace(men=self.men.swapcase(), side=1 - self.side)
+        if "p" not in self.men.lower():
+            return swapped
+        image = [*self.board.symmetries[2].tolist(), -1]
+        squares = tuple(image[square] for square in self.squares)
+        return swapped._replace(squares=squares, en_passant=image[self.en_passant])
+
+    def is_legal(self) -> bool:
+        return (
+            len(set(self.squares)) == len(self.men)
+            and self.misplaced_pawn() is None
+            and not self.is_attacked(1 - self.side)
+        )
+
+    def misplaced_pawn(self) -> int | None:
+        """Return the square of a pawn on a first or last rank, if there is one."""
+        for letter, square in zip(self.men, self.squares, strict=True):
+            if letter in FORWARD and self._is_on_end_rank(square):
+                return square
+        return None
+
+    def _is_on_end_rank(self, square: int) -> bool:
+        return square // self.board.files in (0, self.board.ranks - 1)
+
+    def is_attacked(self, side: int) -> bool:
+        """Say whether a side's king is in check."""
+        squares = self.squares
+        king, attackers = _threats(self.game, self.men)[side]
+        for man, gaps in attackers:
+            for gap in gaps[squares[man]].get(squares[king], ()):
+                if gap.isdisjoint(squares):
+                    return True
+        return False
+
+    def moves(self) -> Iterator["Move"]:
+        """Yield the legal moves."""
+        moves = (
+            move
+            for man, letter in enumerate(self.men)
+            if letter.islower() == self.side
+            for move in (self._pawn_moves(man) if letter in FORWARD else self._piece_moves(man))
+        )
+        if is_losing_chess(self.game):
+            listed = list(moves)
+            return iter([move for move in listed if move.captures] or listed)
+        return (move for move in moves if not move.after.is_attacked(self.side))
+
+    def _piece_moves(self, man: int) -> Iterator["Move"]:
+        victims: dict[int, int | None] = {}  # by target, to which two rays may lead
+        for ray in rays_of(self.game, self.men[man])[self.squares[man]]:
+            for target in ray:
+                if target in self.squares:
+                    if (victim := self._enemy_on(target)) is not None:
+                        victims[target] = victim
+                    break
+                victims[target] = None
+        return (self._move(man, target, victim) for target, victim in victims.items())
+
+    def _pawn_moves(self, man: int) -> Iterator["Move"]:
+        letter, origin = self.men[man], self.squares[man]
+        step = FORWARD[letter] * self.board.files
+        landings: list[tuple[int, int | None]] = []
+        for target in pushes_of(self.board, letter, bool(self.game.double_step))[origin]:
+            if target in self.squares:
+                break
+            landings.append((target, None))
+        for (target,) in rays_of(self.game, letter)[origin]:
+            victim = self._enemy_on(target - step if target == self.en_passant else target)
+            if victim is not None:
+                landings.append((target, victim))
+        for target, victim in landings:
+            for promotion in promotions_in(self.game) if self._is_on_end_rank(target) else [""]:
+                move = self._move(man, target, victim, promotion)
+                if target == origin + 2 * step:
+                    move = move._replace(after=move.after.with_en_passant(origin + step))
+                yield move
+
+    def _enemy_on(self, square: int) -> int | None:
+        if square not in self.squares:
+            return None
+        man = self.squares.index(square)
+        return None if self.men[man].islower() == self.side else man
+
+    def _move(
+        self, man: int, target: int, victim: int | None = None, promotion: str = ""
+    ) -> "Move":
+        men, squares = self.men, list(self.squares)
+        squares[man] = target
+        if promotion:
+            men = men[:man] + (promotion.lower() if self.side else promotion) + men[man + 1 :]
+        if victim is not None:
+            men = men[:victim] + men[victim + 1 :]
+            del squares[victim]
+        after = Position(self.game, men, tuple(squares), 1 - self.side)
+        return Move(self.men[man], self.squares[man], target, victim is not None, after, promotion)
+
+    def fen(self) -> str:
+        """Return the first four fields of the FEN."""
+        letters = dict(zip(self.squares, self.men, strict=True))
+        rows = []
+        for rank in reversed(range(self.board.ranks)):
+            row, gap = "", 0
+            for square in range(rank * self.board.files, (rank + 1) * self.board.files):
+                if square in letters:
+                    row, gap = f"{row}{gap or ''}{letters[square]}", 0
+                else:
+                    gap += 1
+            rows.append(f"{row}{gap or ''}")
+        passed = "-" if self.en_passant < 0 else self.board.square_name(self.en_passant)
+        return f"{'/'.join(rows)} {'w' if self.side == WHITE else 'b'} - {passed}"
+
+    def san(self, move: "Move") -> str:
+        """Write a legal move in standard algebraic notation."""
+        name = self.board.square_name
+        if move.man in FORWARD:
+            start = name(move.origin)[0] * move.captures
+        else:
+            start = move.man.upper() + self._hint(move)
+        promotion, mark = move.promotion and f"={move.promotion}", ""
+        if move.after.is_attacked(move.after.side):
+            mark = "+" if any(move.after.moves()) else "#"
+        return f"{start}{'x' * move.captures}{name(move.target)}{promotion}{mark}"
+
+    def _hint(self, move: "Move") -> str:
+        """Return as much of a move's origin as tells it from those of like men."""
+        if self.men.count(move.man) == 1:
+            return ""
+        origin = self.board.square_name(move.origin)
+        rivals = [
+            self.board.square_name(other.origin)
+            for other in self.moves()
+            if (other.man, other.target) == (move.man, move.target) and other.origin != move.origin
+        ]
+        return next(
+            part
+            for part in ("", origin[0], origin[1:], origin)
+            if not any(part in ("", rival[0], rival[1:]) for rival in rivals)
+        )
+
+
+class Move(NamedTuple):
+    man: str
+    origin: int
+    target: int
+    captures: bool
+    after: Position
+    promotion: str = ""  # a capital letter, for either side
+
+    @property
+    def converts(self) -> bool:
+        """Whether the move changes the material."""
+        return self.captures or bool(self.promotion)
+
+    @property
+    def zeroes(self) -> bool:
+        """Whether the move resets the half-move clock."""
+        return self.captures or self.man in FORWARD
+
+    def uci(self) -> str:
+        name = self.after.board.square_name
+        return name(self.origin) + name(self.target) + self.promotion.lower()

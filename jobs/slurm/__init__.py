@@ -1,0 +1,1 @@
+"""Submitting a campaign to Slurm."""

@@ -1,0 +1,1 @@
+"""Solving tables: the campaign, one run, its journal and its checkpoints."""

@@ -1,0 +1,139 @@
+"""A job: solving many tables in dependency order, the small ones side by side."""
+
+import itertools
+import math
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hyperboard.checksums.errors import StorageError
+from hyperboard.checksums.publication import storing
+from hyperboard.jobs.planning.dry_run import dry_run, least_bytes_per_rank
+from hyperboard.jobs.planning.order import with_smaller
+from hyperboard.jobs.solving.progress import Progress
+from hyperboard.jobs.solving.run import Job
+from hyperboard.jobs.solving.settings import Settings
+from hyperboard.jobs.solving.stop_condition import Stopped, StopWatch
+from hyperboard.jobs.solving.table import Solved, find, make, sweep
+from hyperboard.layouts.ending import Ending
+from hyperboard.layouts.layout import Layout
+from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.machine import memory_per_rank_bytes
+from hyperboard.runtime.tuning import loading_for_good
+from hyperboard.runtime.units import format_bytes
+from hyperboard.runtime.world import World, agreed, is_agreed
+from hyperboard.storage.folder import Folder
+
+CELLS_WORTH_A_RANK = 1 << 24  # with fewer, a rank spends more time talking than working
+MOST_SLICES_TO_SIMULATE = 100_000  # beyond that, a job that surely cannot fit is refused unseen
+NUMPY_BYTES_PER_WORD = 80  # the plain back end's dense temporaries
+LEAST_DISK_BYTES_PER_CELL = 0.02
+
+
+def solve_all(
+    world: World,
+    endings: Iterable[Ending],
+    directory: Path,
+    settings: Settings,
+    watch: StopWatch,
+    progress: Progress,
+) -> Iterator[Solved]:
+    """Yield on all ranks each table that is found or solved, the smaller ones first. Collective."""
+    endings = with_smaller(endings)
+    job = Job(world, directory, settings, watch, progress)
+    found = world.on_root(lambda: {ending: find(job, ending) for ending in endings})
+    if world.rank == 0:
+        for ending in filter(found.get, endings):
+            sweep(job, ending)
+    if missing := [ending for ending in endings if not found[ending]]:
+        given = settings.memory_bytes
+        available = memory_per_rank_bytes(world) if given is None else given
+        world.on_root(lambda: _check_fit(job, missing, available))
+        job.note(f"{len(missing)} to solve on {_ranks(world.size)}; MPI library: {world.library}")
+        with loading_for_good():
+            settings.load_backend()  # now, so that no table's time includes it
+        world.rest()
+    for _, same_level in itertools.groupby(endings, lambda ending: ending.level):
+        level = list(same_level)
+        yield from filter(None, map(found.get, level))
+        yield from _solve_level(job, [ending for ending in level if not found[ending]])
+
+
+def _ranks(count: int) -> str:
+    return f"{count} rank{'s' * (count != 1)}"
+
+
+def _check_fit(job: Job, missing: Sequence[Ending], available_bytes: int) -> None:
+    """Refuse a job that cannot succeed, before it allocates."""
+    ranks, settings = job.world.size, job.settings
+    largest = max(missing, key=lambda ending: (ending.cells, len(ending.material.black)))
+    needed, bound = least_bytes_per_rank(largest, ranks), "at least"
+    layout = Layout.choose(largest, settings.layout, ranks)
+    if needed <= available_bytes or layout.slices <= MOST_SLICES_TO_SIMULATE:
+        needed, bound = dry_run(largest, ranks, 2, settings.layout).peak_bytes_per_rank, "about"
+    if settings.backend == "numpy":
+        needed += NUMPY_BYTES_PER_WORD * layout.slices * layout.slice_words // ranks
+    if needed > available_bytes:
+        raise InputError(
+            f"{largest.name} needs {bound} {format_bytes(needed)} of memory for each of "
+            f"{_ranks(ranks)}, and each has {format_bytes(available_bytes)}: "
+            "use more nodes (see hyperboard dry-run --memory)"
+        )
+    with storing(job.directory):
+        job.directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=job.directory) as probe:
+            probe.write(bytes(4096))
+        free = shutil.disk_usage(job.directory).free
+    least = LEAST_DISK_BYTES_PER_CELL * sum(2 * ending.cells for ending in missing)
+    if free < least:
+        raise StorageError(
+            f"{job.directory} has {format_bytes(free)} free, "
+            f"and the tables need more than {format_bytes(least)}"
+        )
+
+
+def _solve_level(job: Job, endings: Sequence[Ending]) -> Iterator[Solved]:
+    """Solve endings that do not depend on each other."""
+    world = job.world
+    group_size = math.ceil(max((e.cells for e in endings), default=1) / CELLS_WORTH_A_RANK)
+    groups = min(len(endings), world.size // group_size)
+    if groups <= 1:
+        yield from (_solve_one(job, ending) for ending in endings)
+        return
+    colour = world.rank * groups // world.size
+    group = replace(job, world=world.split(colour), progress=job.progress.in_a_crowd())
+    solved, failure = {}, None
+    try:
+        for ending in endings[colour::groups]:
+            solved[ending] = _solve_one(group, ending)
+    except Exception as error:
+        if not is_agreed(error):
+            raise
+        failure = error  # only this group knows of it so far
+    group.world.close()
+    world.rest()
+    outcomes = world.allgather((solved, failure) if group.world.rank == 0 else ({}, None))
+    everything = {ending: one for part, _ in outcomes for ending, one in part.items()}
+    yield from (everything[ending] for ending in endings if ending in everything)
+    if failures := [error for _, error in outcomes if error]:
+        raise agreed(min(failures, key=lambda error: isinstance(error, Stopped)))
+
+
+def _solve_one(job: Job, ending: Ending) -> Solved:
+    if reason := job.watch.reason(job.world):
+        raise agreed(Stopped(f"stopped by {reason} before {ending.name}"))
+    solved = make(job, ending)
+    if not solved.reused:
+        size = job.world.on_root(lambda: _size_bytes(job, ending))
+        job.note(
+            f"{ending.name}: solved in {solved.solve_seconds:.2f} s on {_ranks(job.world.size)}, "
+            f"{format_bytes(size)} written in {solved.write_seconds:.2f} s"
+        )
+    return solved
+
+
+def _size_bytes(job: Job, ending: Ending) -> int:
+    with Folder(job.directory) as folder:
+        return folder.table(ending).size_bytes

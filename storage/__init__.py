@@ -1,0 +1,1 @@
+"""Table files: the format, its reader and writer, folders of tables, and Syzygy's files."""

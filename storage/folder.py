@@ -1,0 +1,145 @@
+"""A folder of tables: their names, and looking positions up in whichever table holds them."""
+
+import os
+import shlex
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from hyperboard.checksums.errors import DamagedTableError, MissingTableError
+from hyperboard.game.board import Board
+from hyperboard.game.material import Material
+from hyperboard.game.metrics import DEFAULT_METRIC, METRICS, Metric
+from hyperboard.game.rules import CHESS, Game
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.errors import InputError, quoted
+from hyperboard.storage.format import SUFFIX
+from hyperboard.storage.reader import DEFAULT_CACHE_BYTES, ChunkCache, Table
+
+WORK_SUFFIX = ".work"
+MOST_OPEN_TABLES = 64
+
+
+def default_directory() -> Path:
+    return Path(os.environ.get("HYPERBOARD_DIR") or "tables")
+
+
+def options_of(*endings: Ending) -> list[str]:
+    """Return the command-line options that select the game and the metric of some endings."""
+    ending = max(endings, key=lambda one: one.pawns)  # only with pawns is their step recorded
+    options = ["--board", str(ending.board)] if ending.board != Board() else []
+    if ending.game.rules != CHESS:
+        options += ["--rules", ending.game.rules.name]
+    for piece in sorted({piece for one in endings for piece in one.game.pieces}):
+        options += ["--piece", "=".join(piece)]
+    if not ending.game.has_usual_steps:
+        options += ["--double-step", "yes" if ending.game.double_step else "no"]
+    return options + (["--metric", ending.metric.name] if ending.metric != DEFAULT_METRIC else [])
+
+
+class Folder:
+    """Tables are opened when they are first needed, and share one cache."""
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, cache_bytes: int = DEFAULT_CACHE_BYTES
+    ) -> None:
+        self.path = default_directory() if path is None else Path(path).expanduser()
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is not a folder")
+        self.cache = ChunkCache(cache_bytes)
+        self._tables: OrderedDict[Ending, Table] = OrderedDict()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for table in self._tables.values():
+            table.close()
+
+    def path_of(self, ending: Ending) -> Path:
+        return self.path / (ending.name + SUFFIX)
+
+    def work_folder(self, ending: Ending) -> Path:
+        """Return where an unfinished table's lock, checkpoints and draft lie."""
+        return self.path / (ending.name + WORK_SUFFIX)
+
+    def holds(self, ending: Ending) -> bool:
+        return self.path_of(ending).exists()
+
+    def endings(self, suffix: str = SUFFIX, material: Material | None = None) -> list[Ending]:
+        """Return the endings that have a file here, the smaller ones first."""
+        found = []
+        for path in self.path.glob(f"{material}.*{suffix}" if material else f"*{suffix}"):
+            with suppress(InputError):
+                found.append(Ending.from_name(path.name.removesuffix(suffix)))
+        return sorted(found, key=lambda ending: (ending.level, ending.name))
+
+    def complete(self, game: Game, material: Material) -> Game:
+        """Add the definitions of fairy men that a game lacks, if the tables here leave no doubt.
+
+        Tables in all metrics count, so that the choice of a metric never changes the men.
+        """
+        if not (undefined := game.undefined(material)):
+            return game
+        known, stored = game.for_material(material), material.normalized
+        alike = self.endings(SUFFIX, stored) + self.endings(WORK_SUFFIX, stored)
+        fitting = {
+            ending.game.pieces
+            for ending in alike
+            if set(known.pieces) <= set(ending.game.pieces)
+            and replace(ending.game, pieces=known.pieces) == known
+        }
+        if not fitting:
+            others = ", ".join(ending.name for ending in alike[:3])
+            raise InputError(
+                f"unknown man {quoted(undefined[0])}: no --piece defines it, and {self.path} has "
+                f"no {material} for {game.rules.name} on {game.board}"
+                + (others and f", only {others}")
+            )
+        if len(fitting) > 1:
+            shown = ["--piece " + " --piece ".join(map("=".join, one)) for one in sorted(fitting)]
+            raise InputError(
+                f"{self.path} holds {len(shown)} kinds of {material}, with different men: "
+                f"choose {', or '.join(shown[:3])}{', or another' * (len(shown) > 3)}"
+            )
+        return replace(game, pieces=tuple(sorted(set(game.pieces).union(*fitting))))
+
+    def choose(self, game: Game, material: Material, metric: Metric | None = None) -> Ending:
+        """Return the ending in the metric asked for, or else in the best one that is here."""
+        game = self.complete(game, material)
+        if metric is None:
+            held = (m for m in METRICS.values() if self.holds(Ending(game, material, m)))
+            metric = next(held, DEFAULT_METRIC)
+        return Ending(game, material, metric)
+
+    def table(self, ending: Ending) -> Table:
+        if ending not in self._tables:
+            if not self.holds(ending):
+                folder = ["--dir", str(self.path)] if self.path != default_directory() else []
+                command = [
+                    "hyperboard",
+                    "solve",
+                    str(ending.material),
+                    *options_of(ending),
+                    *folder,
+                ]
+                raise MissingTableError(
+                    f"no table {self.path_of(ending)}: make it with `{shlex.join(command)}`"
+                )
+            table = Table(self.path_of(ending), self.cache)
+            if table.ending != ending:
+                raise DamagedTableError(f"{table.path} holds {table.ending.name}: rename it")
+            self._tables[ending] = table
+            # A closed table opens its file again when it needs to.
+            for old in list(self._tables.values())[:-MOST_OPEN_TABLES]:
+                old.close()
+        return self._tables[ending]
+
+    def missing(self, endings: Sequence[Ending]) -> list[Ending]:
+        return [ending for ending in endings if not self.holds(ending)]

@@ -1,0 +1,194 @@
+"""Version 1 of the table file, as docs/format.md describes it: the header and the chunks."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import h5py
+import numpy as np
+from xxhash import xxh3_64_intdigest
+from zlib_ng import zlib_ng
+
+from hyperboard.checksums.digest import canonical_json, meaning
+from hyperboard.game.betza import pieces_of
+from hyperboard.game.board import Board
+from hyperboard.game.material import Material
+from hyperboard.game.men import SIDE_NAMES
+from hyperboard.game.metrics import Metric
+from hyperboard.game.rules import Game, Rules
+from hyperboard.game.values import DRAW, ILLEGAL
+from hyperboard.layouts.ending import Ending
+from hyperboard.layouts.layout import Layout
+from hyperboard.runtime.arrays import Array, Codes
+from hyperboard.runtime.errors import InputError
+
+FORMAT = "hyperboard"
+FORMAT_VERSION = 1
+SUFFIX = ".h5"
+LIBVER = ("v110", "v110")  # has checksummed metadata, and h5dump 1.10 reads it
+MOST_CHUNK_CELLS = 1 << 16
+NO_VALUE = 0xFFFF  # what the fill value, 0, stands for
+
+_TEXT = ("format", "material", "metric", "men", "digest", "token")
+_JSON = ("game", "statistics", "provenance", "built_from", "shards")
+
+
+@dataclass(frozen=True)
+class Storage:
+    """How one file stores its values. None of this enters the digest."""
+
+    token: str  # random, so that parts of different files never pass for each other
+    chunk_cells: int
+    palettes: tuple[Codes, ...]  # [side][stored number] -> value
+
+    def dtype(self, side: int) -> np.dtype[Any]:
+        return np.dtype("u1" if len(self.palettes[side]) <= 256 else "<u2")
+
+    @cached_property
+    def _is_plain(self) -> list[bool]:
+        """[side] -> whether each value is stored as the next number, which needs no lookup."""
+        return [np.array_equal(p[1:], np.arange(len(p) - 1)) for p in self.palettes]
+
+    def encode(self, side: int, codes: Codes) -> Array:
+        if self._is_plain[side]:
+            return np.add(codes, 1, dtype=self.dtype(side), casting="unsafe")
+        numbers = np.zeros(NO_VALUE + 1, self.dtype(side))
+        numbers[self.palettes[side]] = np.arange(len(self.palettes[side]))
+        return numbers.take(codes, mode="wrap")
+
+    def decode(self, side: int, stored: Array) -> Codes:
+        if self._is_plain[side]:
+            return np.subtract(stored, 1, dtype=np.uint16)
+        return self.palettes[side].take(stored, mode="wrap")
+
+    def checksum(self, side: int, chunk: int, stored: Array) -> int:
+        return xxh3_64_intdigest(stored.data, (int(self.token, 16) + 2 * chunk + side) % 2**64)
+
+    def deflate(self, stored: Array, level: int) -> bytes:
+        """Do what HDF5's shuffle and gzip filters would."""
+        shuffled = np.ascontiguousarray(stored.view(np.uint8).reshape(len(stored), -1).T)
+        return zlib_ng.compress(shuffled.data, level)
+
+    def inflate(self, side: int, deflated: bytes) -> Array:
+        dtype = self.dtype(side)
+        data = zlib_ng.decompressobj().decompress(deflated, self.chunk_cells * dtype.itemsize + 1)
+        planes = np.frombuffer(data, np.uint8).reshape(dtype.itemsize, self.chunk_cells)
+        stored: Array = planes[0] if len(planes) == 1 else planes[1].astype(dtype) << 8 | planes[0]
+        return stored
+
+
+def chunk_cells_for(layout: Layout) -> int:
+    """Return the size of a chunk: whole logical blocks, and a divisor of a slice."""
+    block = layout.ending.block_cells
+    blocks = layout.slice_cells // block
+    return block * max(n for n in range(1, MOST_CHUNK_CELLS // block + 1) if blocks % n == 0)
+
+
+def palette_of(decided_codes: Iterable[int]) -> Codes:
+    """List all values up to the largest, unless leaving out the unused ones saves a byte."""
+    used = [ILLEGAL, DRAW, *sorted(decided_codes)]
+    return np.array(
+        [NO_VALUE, *(used if len(used) < 256 <= used[-1] + 1 else range(used[-1] + 1))], "<u2"
+    )
+
+
+@dataclass(frozen=True)
+class Header:
+    ending: Ending
+    storage: Storage
+    digest: str
+    statistics: dict[str, Any]
+    provenance: dict[str, Any]
+    built_from: dict[str, str]  # name of a smaller table -> its digest
+    # For each shard: its path from the table's folder, and its runs as [first chunk, chunks].
+    shards: list[dict[str, Any]]
+
+    def write(self, file: h5py.File) -> None:
+        ending = self.ending
+        fields = meaning(ending) | {
+            "format": FORMAT,
+            "men": ending.men,
+            "token": self.storage.token,
+            "digest": self.digest,
+            "statistics": self.statistics,
+            "provenance": self.provenance,
+            "built_from": self.built_from,
+            "shards": self.shards,
+        }
+        texts = {key: v if key in _TEXT else canonical_json(v) for key, v in fields.items()}
+        # Strings of fixed length: those of variable length lie in a heap that has no checksum.
+        file.attrs.update({key: np.bytes_(text) for key, text in texts.items()})
+        file.attrs.update(format_version=FORMAT_VERSION, chunk_cells=self.storage.chunk_cells)
+        file["placements"] = ending.orbits.placements.astype(np.uint8)
+        if ending.pawns:
+            file["en_passant"] = ending.orbits.passed.astype("<i2")
+        for name, palette in zip(SIDE_NAMES, self.storage.palettes, strict=True):
+            file[f"{name}/palette"] = palette
+        file.attrs["checksum"] = np.bytes_(header_checksum(file))
+
+    @classmethod
+    def read(cls, file: h5py.File) -> "Header":
+        """Raises InputError for a sound file of a later release, and anything for a damaged one."""
+        attributes = dict(file.attrs)
+        if attributes.get("format") != FORMAT.encode():
+            raise ValueError("it is not a Hyperboard table")
+        if attributes["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"it has format version {attributes['format_version']}, "
+                f"and this release reads up to {FORMAT_VERSION}: upgrade Hyperboard"
+            )
+        arrays = _small_datasets(file)
+        if attributes["checksum"].decode() != _checksum(attributes, arrays):
+            raise ValueError("the header does not match its checksum")
+        text = {key: attributes[key].decode() for key in _TEXT}
+        data = {key: json.loads(attributes[key]) for key in _JSON}
+        ending = Ending(
+            _game(data.pop("game")), Material.parse(text["material"]), Metric.parse(text["metric"])
+        )
+        if not (
+            text["men"] == ending.men
+            and np.array_equal(arrays["placements"], ending.orbits.placements)
+            and np.array_equal(
+                arrays.get("en_passant", [-1] * len(ending.orbits)), ending.orbits.passed
+            )
+        ):
+            raise ValueError("its axes are not those of its material")
+        palettes = tuple(arrays[f"{name}/palette"] for name in SIDE_NAMES)
+        storage = Storage(text["token"], int(attributes["chunk_cells"]), palettes)
+        return cls(ending, storage, text["digest"], **data)
+
+
+def _game(fields: Mapping[str, Any]) -> Game:
+    try:
+        if set(fields) - {"files", "ranks", "rules", "pieces", "double_step"}:
+            raise InputError("it has further rules")
+        board, rules = Board(fields["files"], fields["ranks"]), Rules.parse(fields["rules"])
+        pieces = pieces_of(fields["pieces"])
+    except InputError:
+        raise InputError(
+            "it is for a game that this release does not know: upgrade Hyperboard"
+        ) from None
+    return Game(board, rules, fields.get("double_step"), pieces)
+
+
+def _small_datasets(file: h5py.File) -> dict[str, Array]:
+    names = ("placements", "en_passant", *(f"{side}/palette" for side in SIDE_NAMES))
+    return {name: found[:] for name in names if (found := file.get(name)) is not None}
+
+
+def _checksum(attributes: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
+    checksum = hashlib.sha256()
+    for key, value in sorted(attributes.items()):
+        if key != "checksum":
+            text = value.decode() if isinstance(value, bytes) else value
+            checksum.update(f"{key}={text}\n".encode())
+    for array in arrays.values():
+        checksum.update(array.tobytes())
+    return checksum.hexdigest()
+
+
+def header_checksum(file: h5py.File) -> str:
+    return _checksum(file.attrs, _small_datasets(file))

@@ -1,0 +1,186 @@
+"""`submit`. The scripts run here against stand-ins for Slurm, and in `cluster/` under Slurm."""
+
+import json
+import os
+import re
+import shlex
+import signal
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from hyperboard.jobs.planning.speeds import measure
+from hyperboard.layouts.ending import Ending
+from tests.helpers.endings import header_of, prepare, right_digest
+from tests.helpers.running import MPIEXEC, call, execute, refused, started
+
+AWKWARD = 'it\'s a "folder" $(touch hacked) `touch hacked` $HOME; *'
+JOB_FILE = "partition = big\naccount = chess-1\nmodule = gcc/13 openmpi/5.0\ntime = 2h\n"
+
+
+@pytest.fixture(autouse=True)
+def _measure_once(monkeypatch, once=cache(measure)):  # noqa: B008
+    monkeypatch.setattr("hyperboard.commands.submit.measure", once)
+
+
+@pytest.fixture
+def calls(tmp_path, monkeypatch):
+    """Put stand-ins on the path, and return the file in which they note their calls."""
+    (folder := tmp_path / "bin").mkdir()
+    log = tmp_path / "calls"
+    for name in ("sbatch", "scontrol"):
+        note = f'echo {name} "$@" >> {shlex.quote(str(log))}'
+        reply = f'echo "$(wc -l < {shlex.quote(str(log))});cluster"'
+        (folder / name).write_text(f"#!/bin/sh\n{note}\n{reply}\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    return log
+
+
+def directives(script):
+    with open(script) as file:
+        return dict(re.findall(r"^#SBATCH --([a-z-]+)=?(.*)", file.read(), re.MULTILINE))
+
+
+def test_jobs_are_sized_by_the_dry_run_and_chained(calls):
+    limits = "--memory", "2G", "--time", "100h"
+    jobs = {
+        job["name"]: job for job in call("submit", "KRNvKNN", *limits, "--submit", "--json").rows
+    }
+    assert "small.dtc" in jobs and list(jobs)[-1] == "KRNvKNN.dtc"
+    last = jobs["KRNvKNN.dtc"]
+    assert last["after"] == ["KNNvKN.dtc", "KNNvKR.dtc", "KRNvKN.dtc"]
+    (plan,) = call("dry-run", "KRNvKNN", "--ranks", last["ranks"], "--json").rows
+    asked = directives(last["script"])
+    assert int(asked["ntasks"]) == last["ranks"] > 1 and "requeue" in asked
+    assert plan["peak_bytes_per_rank"] < int(asked["mem-per-cpu"][:-1]) << 20 <= 2 << 30
+    waits = ":".join(jobs[name]["job_id"] for name in last["after"])
+    assert calls.read_text().splitlines()[-1] == (
+        f"sbatch --parsable --kill-on-invalid-dep=yes --dependency=afterok:{waits} "
+        "KRNvKNN.dtc.sbatch"
+    )
+
+
+def test_with_pawns_each_job_waits_for_all_that_it_needs(calls, monkeypatch):
+    """KPvKP counts as small here, but some of the tables that it needs do not."""
+    small = Ending.from_name("KPvKP.4x4.dtz50").cells
+    monkeypatch.setattr("hyperboard.jobs.slurm.scripts.CELLS_WORTH_A_RANK", small)
+    game = "--board", "4x4", "--metric", "dtz50"
+    jobs = call("submit", "KPvKP", *game, "--submit", "--json").rows
+    ready = {}  # for each job, the endings that are solved when it ends
+    for job in jobs:
+        words = shlex.split(Path(job["script"]).read_text().partition(" solve ")[2])
+        assert words[words.index("--metric") + 1] == "dtz50"
+        solved = set().union(*(ready[name] for name in job["after"]))
+        for material in words[: words.index("--board")]:
+            ending = Ending.from_name(f"{material}.4x4.dtz50")
+            assert solved >= set(ending.smaller), (job["name"], material)
+            solved.add(ending)
+        ready[job["name"]] = solved
+    assert ending.name == "KPvKP.4x4.dtz50" and len(jobs) > 1
+
+
+def test_nothing_is_submitted_unasked_or_for_tables_that_are_there(calls, tmp_path):
+    assert "To submit them, run slurm/submit.sh" in call("submit", "KRvK", "--board", "4x4").out
+    call("solve", "KRvK", "--board", "4x4")
+    assert "already" in call("submit", "KRvK", "--board", "4x4", "--submit").out
+    assert not calls.exists()
+
+
+def test_a_script_solves_and_awkward_paths_stay_text(calls, tmp_path):
+    where = "--dir", AWKWARD, "--scripts", f"{AWKWARD} too"
+    how = "--launcher", f"{MPIEXEC} -n 2", "--layout", "rotated", "--confirm"
+    game = "--board", "3x5", "--double-step", "yes", "--metric", "dtz50"
+    (job,) = call("submit", "KPvK", *game, *where, *how, "--submit", "--json").rows
+    execute([tmp_path / job["script"]])
+    header = header_of("KPvK.3x5.double.dtz50", tmp_path / AWKWARD)
+    assert header.digest == right_digest("KPvK.3x5.double.dtz50")
+    assert header.provenance["layout"] == "rotated" and header.provenance["confirmed_by"]
+    assert not list(tmp_path.rglob("hacked")) and "scontrol" not in calls.read_text()
+
+
+def test_a_script_passes_the_signal_on_and_requeues_itself(calls, tmp_path):
+    prepare("KQvKR.dtc", tmp_path / "tables")
+    (job,) = call("submit", "KQvKR", "--launcher", f"{MPIEXEC} -n 2", "--json").rows
+    script = tmp_path / job["script"]
+    script.write_text(script.read_text().replace(" solve ", " solve --backend numpy "))  # slowly
+    with started([script], env={"SLURM_JOB_ID": "42"}) as batch:
+        batch.wait_until(lambda: "ply 0" in batch.err)
+        batch.process.send_signal(signal.SIGUSR1)
+        batch.finish(status=75)
+    assert calls.read_text() == "scontrol requeue 42\n"
+    assert call("status", "--json").rows[-1]["state"] == "checkpointed"
+
+
+def test_a_script_that_fails_is_not_requeued(calls, tmp_path):
+    (job,) = call("submit", "KQvK", "--launcher", "false", "--json").rows
+    execute([tmp_path / job["script"]], status=1)
+    assert not calls.exists()
+
+
+def test_a_job_that_sbatch_refuses_is_reported(calls, tmp_path):
+    (tmp_path / "bin" / "sbatch").write_text("#!/bin/sh\necho no such partition >&2; exit 1\n")
+    assert "no such partition" in call("submit", "KQvK", "--submit", status=1).complaint()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        JOB_FILE.encode(),
+        JOB_FILE.replace("\n", "\r\n").encode("utf-16"),
+        b'[slurm]\nPartition: "big"  # ours\n\naccount chess-1\ntime=02:00:00\n'
+        b'modules = ["gcc/13", "openmpi/5.0"]',
+        b"#!/bin/bash\n#SBATCH --partition=big\n#SBATCH --account chess-1\n#SBATCH -t 2:00:00\n"
+        b"module load gcc/13\nmodule load openmpi/5.0\n",
+    ],
+    ids=range(4),
+)
+def test_a_job_file_says_the_same_as_options(content, tmp_path):
+    (tmp_path / "site").write_bytes(content)
+    options = "--partition big --account chess-1 --module gcc/13 --module openmpi/5.0 --time 2h"
+    scripts = []
+    for words in (["--job-file", "site"], options.split()):
+        (job,) = call("submit", "KQvK", *words, "--json").rows
+        scripts.append((tmp_path / job["script"]).read_text())
+    assert scripts[0] == scripts[1]
+    assert "--partition=big\n" in scripts[0] and "module load openmpi/5.0 " in scripts[0]
+
+
+def test_an_option_wins_over_the_job_file(tmp_path):
+    (tmp_path / "site").write_text(JOB_FILE)
+    outcome = call("submit", "KQvK", "--job-file", "site", "--partition", "small", "--json")
+    asked = directives(json.loads(outcome.out)["script"])
+    assert (asked["partition"], asked["account"]) == ("small", "chess-1")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--partition", "big\n#SBATCH --exclusive"], "partition"),
+        (["--account", "my account"], "account"),
+        (["--module", "gcc;reboot"], "module"),
+        (["--qos", "$HOME"], "qos"),
+        (["--dir", "two\nlines"], "control character"),
+        (["--scripts", "two\nlines"], "control character"),
+        (["--scripts", "100%j"], "pattern"),
+        (["--launcher", "srun 'open"], "launcher"),
+        (["--time", "1m"], "at least 5 minutes"),
+        (["--memory", "100MB"], "does not fit"),
+        (["--ranks", "9999999"], "number of ranks"),
+        (["--plies", "-1"], "number of plies"),
+        (["--job-file", "absent"], "No such file"),
+        (["--job-file", os.devnull], "sets nothing"),
+    ],
+)
+def test_what_cannot_stay_text_or_cannot_run_is_refused(words, cause, tmp_path):
+    assert cause in refused("submit", "KQvK", *words)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "line", ["queue = big", "time = 120", "time = 3h", "partition =", "#SBATCH --exclusive"]
+)
+def test_a_bad_line_in_a_job_file_is_named(line, tmp_path):
+    (tmp_path / "site").write_text(JOB_FILE + line)
+    assert "site, line 5" in refused("submit", "KQvK", "--job-file", "site")
