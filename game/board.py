@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from hyperboard.runtime.errors import InputError, quoted
 
 SHORTEST_SIDE = 3
 LONGEST_SIDE = 16
+
+Squares = TypeVar("Squares", int, Ints)
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Board:
         inside = (file >= 0) & (file < self.files) & (rank >= 0) & (rank < self.ranks)
         return np.where(inside, rank * self.files + file, -1)
 
-    def advance(self, squares: Ints, side: int) -> Ints:
+    def advance(self, squares: Squares, side: int) -> Squares:
         """Return the ranks of squares as a side counts them, with its own first rank as 0."""
         return self.ranks - 1 - squares // self.files if side else squares // self.files
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hyperboard.game.rules import Rules
 from hyperboard.game.values import MOST_PLIES
 from hyperboard.runtime.errors import InputError, quoted
 
@@ -20,9 +21,9 @@ class Metric:
             raise InputError(f"unknown metric {quoted(name)}: choose from {', '.join(METRICS)}")
         return METRICS[name.lower()]
 
-    def goal_in(self, rules: str) -> str:
-        """Return the goal in words that suit the rules: losing chess has no mate."""
-        return self.goal if rules == "chess" else self.goal.replace("mate", "the end")
+    def goal_in(self, rules: Rules) -> str:
+        """Return the goal in words that suit the rules: without a royal king there is no mate."""
+        return self.goal if rules.royal else self.goal.replace("mate", "the end")
 
     def allows(self, plies: int) -> bool:
         """Say whether a result may take this long."""

@@ -1,32 +1,23 @@
 """One position, and the moves that can be played in it."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from hyperboard.game.board import Board
-from hyperboard.game.men import SIDES, WHITE
-from hyperboard.game.rays import (
-    FORWARD,
-    Gaps,
-    gaps_of,
-    is_losing_chess,
-    promotions_in,
-    pushes_of,
-    rays_of,
-)
+from hyperboard.game.men import FORWARD, PAWNS, SIDES, WHITE
+from hyperboard.game.rays import Gaps, gaps_of, pushes_of, rays_of
 from hyperboard.game.rules import Game
-from hyperboard.layouts.ending import Ending
 
 
 @lru_cache(4096)
 def _threats(game: Game, men: str) -> list[tuple[int, list[tuple[int, Gaps]]]]:
     """Return for each side which man is its king, and the men who can check him with their gaps."""
-    if is_losing_chess(game):
+    if not game.rules.royal:
         return [(0, [])] * len(SIDES)
     return [
         (
-            men.index("Kk"[side]),
+            men.index(game.rules.royal[side]),
             [(man, gaps_of(game, kind)) for man, kind in enumerate(men) if kind.islower() != side],
         )
         for side in SIDES
@@ -40,17 +31,6 @@ class Position(NamedTuple):
     side: int  # to move
     en_passant: int = -1  # the square just passed, if a pawn of the side to move attacks it
 
-    @classmethod
-    def of(cls, ending: Ending, side: int, squares: Iterable[int]) -> "Position":
-        """Return the position with an ending's men on these squares, in the order of its axes."""
-        return cls(ending.game, ending.men, tuple(squares), side)
-
-    @classmethod
-    def in_cell(cls, ending: Ending, side: int, cell: int) -> "Position":
-        """Return the position in a cell of the logical tensor."""
-        position = cls.of(ending, side, ending.squares_of(cell))
-        return position.with_en_passant(int(ending.orbits.passed[cell // ending.orbit_cells]))
-
     @property
     def board(self) -> Board:
         return self.game.board
@@ -62,13 +42,12 @@ class Position(NamedTuple):
 
     def with_en_passant(self, square: int) -> "Position":
         """Grant the right to take en passant on a square, if a pawn stands ready to use it."""
-        taker, taken = "Pp"[self.side], "pP"[self.side]
-        third_rank = self.board.ranks - 3 if self.side == WHITE else 2
-        if square // self.board.files != third_rank or square in self.squares:
+        taker, taken = PAWNS[self.side], PAWNS[1 - self.side]
+        if square in self.squares or self.board.advance(square, 1 - self.side) != 2:
             return self
         placed = set(zip(self.men, self.squares, strict=True))
         beside = gaps_of(self.game, taken)[square]
-        if (taken, square + FORWARD[taken] * self.board.files) in placed and any(
+        if (taken, square - FORWARD[self.side] * self.board.files) in placed and any(
             (taker, origin) in placed for origin in beside
         ):
             return self._replace(en_passant=square)
@@ -93,7 +72,7 @@ class Position(NamedTuple):
     def misplaced_pawn(self) -> int | None:
         """Return the square of a pawn on a first or last rank, if there is one."""
         for letter, square in zip(self.men, self.squares, strict=True):
-            if letter in FORWARD and self._is_on_end_rank(square):
+            if letter in PAWNS and self._is_on_end_rank(square):
                 return square
         return None
 
@@ -116,12 +95,14 @@ class Position(NamedTuple):
             move
             for man, letter in enumerate(self.men)
             if letter.islower() == self.side
-            for move in (self._pawn_moves(man) if letter in FORWARD else self._piece_moves(man))
+            for move in (self._pawn_moves(man) if letter in PAWNS else self._piece_moves(man))
         )
-        if is_losing_chess(self.game):
+        if self.game.rules.royal:
+            moves = (move for move in moves if not move.after.is_attacked(self.side))
+        if self.game.rules.must_capture:
             listed = list(moves)
             return iter([move for move in listed if move.captures] or listed)
-        return (move for move in moves if not move.after.is_attacked(self.side))
+        return moves
 
     def _piece_moves(self, man: int) -> Iterator["Move"]:
         victims: dict[int, int | None] = {}  # by target, to which two rays may lead
@@ -136,18 +117,18 @@ class Position(NamedTuple):
 
     def _pawn_moves(self, man: int) -> Iterator["Move"]:
         letter, origin = self.men[man], self.squares[man]
-        step = FORWARD[letter] * self.board.files
-        landings: list[tuple[int, int | None]] = []
-        for target in pushes_of(self.board, letter, bool(self.game.double_step))[origin]:
+        step = FORWARD[self.side] * self.board.files
+        ends: list[tuple[int, int | None]] = []
+        for target in pushes_of(self.game, letter)[origin]:
             if target in self.squares:
                 break
-            landings.append((target, None))
+            ends.append((target, None))
         for (target,) in rays_of(self.game, letter)[origin]:
             victim = self._enemy_on(target - step if target == self.en_passant else target)
             if victim is not None:
-                landings.append((target, victim))
-        for target, victim in landings:
-            for promotion in promotions_in(self.game) if self._is_on_end_rank(target) else [""]:
+                ends.append((target, victim))
+        for target, victim in ends:
+            for promotion in self.game.rules.promotions if self._is_on_end_rank(target) else [""]:
                 move = self._move(man, target, victim, promotion)
                 if target == origin + 2 * step:
                     move = move._replace(after=move.after.with_en_passant(origin + step))
@@ -175,22 +156,22 @@ class Position(NamedTuple):
     def fen(self) -> str:
         """Return the first four fields of the FEN."""
         letters = dict(zip(self.squares, self.men, strict=True))
-        rows = []
+        ranks = []
         for rank in reversed(range(self.board.ranks)):
-            row, gap = "", 0
+            text, gap = "", 0
             for square in range(rank * self.board.files, (rank + 1) * self.board.files):
                 if square in letters:
-                    row, gap = f"{row}{gap or ''}{letters[square]}", 0
+                    text, gap = f"{text}{gap or ''}{letters[square]}", 0
                 else:
                     gap += 1
-            rows.append(f"{row}{gap or ''}")
+            ranks.append(f"{text}{gap or ''}")
         passed = "-" if self.en_passant < 0 else self.board.square_name(self.en_passant)
-        return f"{'/'.join(rows)} {'w' if self.side == WHITE else 'b'} - {passed}"
+        return f"{'/'.join(ranks)} {'w' if self.side == WHITE else 'b'} - {passed}"
 
     def san(self, move: "Move") -> str:
         """Write a legal move in standard algebraic notation."""
         name = self.board.square_name
-        if move.man in FORWARD:
+        if move.man in PAWNS:
             start = name(move.origin)[0] * move.captures
         else:
             start = move.man.upper() + self._hint(move)
@@ -232,7 +213,7 @@ class Move(NamedTuple):
     @property
     def zeroes(self) -> bool:
         """Whether the move resets the half-move clock."""
-        return self.captures or self.man in FORWARD
+        return self.captures or self.man in PAWNS
 
     def uci(self) -> str:
         name = self.after.board.square_name

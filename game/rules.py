@@ -1,14 +1,14 @@
 """A game: the board, the rules, and how the fairy men move."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from hyperboard.game.betza import Pieces, steps_of
 from hyperboard.game.board import Board
 from hyperboard.game.material import SEPARATOR, Material
-from hyperboard.game.men import FAIRY_LETTERS, ORTHODOX, Step
+from hyperboard.game.men import FAIRY_LETTERS, FORWARD, ORTHODOX, PAWNS, Step, side_of
 from hyperboard.game.values import Result
 from hyperboard.runtime.errors import InputError, quoted
 
@@ -17,30 +17,41 @@ LEAST_DOUBLE_STEP_RANKS = 5  # on a lower board it would end on the last rank or
 
 
 class Rules(NamedTuple):
+    """All that the solver, probing and the readers know of the rules. A new game joins `RULES`."""
+
     name: str
     royal: str  # the men who may not be left where they can be taken
     must_capture: bool
     promotions: str
     # The result of a side that has no move and is not in check, with fewer, as many or more men.
     stalemate: tuple[Result, Result, Result]
+    synonyms: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, name: str) -> "Rules":
-        if (known := _SYNONYMS.get(name.lower(), name.lower())) not in RULES:
-            raise InputError(f"unknown rules {quoted(name)}: choose from {', '.join(RULES)}")
-        return RULES[known]
+        for rules in RULES.values():
+            if rules.is_called(name):
+                return rules
+        raise InputError(f"unknown rules {quoted(name)}: choose from {', '.join(RULES)}")
+
+    def is_called(self, name: str) -> bool:
+        return name.lower() in (self.name, *self.synonyms)
+
+    @property
+    def without_men(self) -> Result:
+        """The result of a side that has no men left: it has no move, and fewer men."""
+        return self.stalemate[0]
 
 
 RULES = {
     rules.name: rules
     for rules in (
         Rules("chess", "Kk", False, "QRBN", ("draw", "draw", "draw")),
-        Rules("giveaway", "", True, "QRBNK", ("win", "win", "win")),
+        Rules("giveaway", "", True, "QRBNK", ("win", "win", "win"), ("antichess",)),
         Rules("suicide", "", True, "QRBNK", ("win", "draw", "loss")),
     )
 }
 CHESS = RULES["chess"]
-_SYNONYMS = {"antichess": "giveaway"}
 
 
 @dataclass(frozen=True)
@@ -53,8 +64,7 @@ class Game:
     def __post_init__(self) -> None:
         if self.double_step not in (None, False, True):
             raise InputError(f"double_step is True, False or None, not {self.double_step!r}")
-        usual = self.board.ranks >= DOUBLE_STEP_RANKS
-        step = usual if self.double_step is None else bool(self.double_step)
+        step = self.usual_double_step if self.double_step is None else bool(self.double_step)
         object.__setattr__(self, "double_step", step)
         if self.double_step and self.board.ranks < LEAST_DOUBLE_STEP_RANKS:
             raise InputError(
@@ -71,11 +81,17 @@ class Game:
         return self._hash
 
     @property
+    def usual_double_step(self) -> bool:
+        return self.board.ranks >= DOUBLE_STEP_RANKS
+
+    @property
     def has_usual_steps(self) -> bool:
-        return self == replace(self, double_step=None)
+        return self.double_step == self.usual_double_step
 
     def steps(self, letter: str) -> list[Step]:
-        """Return how a piece of either colour moves."""
+        """Return how a man captures. All but a pawn also move so."""
+        if letter in PAWNS:
+            return [Step(east, FORWARD[side_of(letter)], False) for east in (-1, 1)]
         return steps_of((ORTHODOX | dict(self.pieces))[letter.upper()])
 
     def read_material(self, text: str) -> Material:
@@ -94,7 +110,7 @@ class Game:
         """Forget all that does not bear on some men, so that games can share their tables."""
         men = material.men.upper()
         pieces = tuple(piece for piece in self.pieces if piece[0] in men)
-        step = self.double_step if "P" in men else self.board.ranks >= DOUBLE_STEP_RANKS
+        step = self.double_step if "P" in men else self.usual_double_step
         return _shared_game(self.board, self.rules, step, pieces)
 
     def check(self, material: Material) -> None:

@@ -12,9 +12,9 @@ from hyperboard.analysis.mining.patterns import MovePattern, Place
 from hyperboard.analysis.mining.sweep import Sweep, in_turn
 from hyperboard.analysis.probing.oracle import Oracle
 from hyperboard.analysis.studies.duals import Duals
+from hyperboard.analysis.verification.rays import PROMOTIONS
 from hyperboard.game.men import SIDES
 from hyperboard.game.position import Move, Position
-from hyperboard.game.rays import PROMOTIONS
 from hyperboard.game.values import DRAW, MOST_PLIES, Result, Value, decode, win_in
 from hyperboard.runtime.arrays import Array, Codes, Flags, Ints
 from hyperboard.runtime.errors import InputError

@@ -84,11 +84,13 @@ class Oracle:
         try:
             table = self.table(position.game, position.men)
         except NotCoveredError:
-            if not has_both_sides(position.men):  # in losing chess; no table holds this
-                return Value("win", 0, self._metric.name if self._metric else next(iter(METRICS)))
+            if not has_both_sides(position.men):  # no table holds this
+                result = position.game.rules.without_men
+                metric = self._metric.name if self._metric else next(iter(METRICS))
+                return Value(result, None if result == "draw" else 0, metric)
             if not self._syzygy or (wdl := self._syzygy.wdl(position)) is None:
                 raise
-            if wdl == 0 or (abs(wdl) == 1 and self._metric == FIFTY_MOVES):
+            if wdl == 0 or (abs(wdl) == 1 and self._metric and self._metric.most_plies):
                 return Value("draw", None, NO_DEPTH)
             return Value("win" if wdl > 0 else "loss", None, NO_DEPTH)
         code = table.value(position.men, position.side, position.squares, position.en_passant)

@@ -82,9 +82,9 @@ class Tablebase:
         kind = type(given).__name__
         if not hasattr(given, "fen"):
             raise InputError(f"a position is a FEN or a python-chess Board, not {kind}")
-        rules = self._variant.rules.name
-        if getattr(given, "uci_variant", rules).replace("antichess", "giveaway") != rules:
-            raise InputError(f"the tables are for {rules}, not for {kind}")
+        rules = self._variant.rules
+        if not rules.is_called(getattr(given, "uci_variant", rules.name)):
+            raise InputError(f"the tables are for {rules.name}, not for {kind}")
         return read_fen(given.fen(), self._variant)
 
     def probe(self, position: str | HasFen, *, fifty_moves: bool = False) -> Value:
@@ -161,7 +161,7 @@ def stats_of(table: Table, typed: Material, count: str = COUNTS[0]) -> dict[str,
         stored = SIDE_NAMES[side ^ swapped]
         fen = None
         if squares := statistics["longest_win"][stored]:
-            position = Position.of(ending, side ^ swapped, squares)
+            position = Position(ending.game, ending.men, tuple(squares), side ^ swapped)
             fen = (position.with_colours_swapped() if swapped else position).fen()
         sides[SIDE_NAMES[side]] = copy.deepcopy(statistics[count][stored]) | {"longest_win": fen}
     return report | game | {"digest": table.header.digest, "count": count} | sides

@@ -11,9 +11,9 @@ from functools import lru_cache
 from itertools import count
 
 from hyperboard.analysis.probing.oracle import Oracle
+from hyperboard.game.men import PAWNS, side_of
 from hyperboard.game.metrics import METRICS
 from hyperboard.game.position import Move, Position
-from hyperboard.game.rays import FORWARD
 
 MOST_POSITIONS = 1000  # an alternative that a search of this size leaves open counts as a dual
 _REMEMBERED = 4096
@@ -27,11 +27,10 @@ class _NoDepthError(Exception):
 
 def _stage(position: Position) -> _Distance:
     """Return what every capture and pawn move lowers for good: men, pawns, ranks left to go."""
-    files, last = position.board.files, position.board.ranks - 1
     ahead = [
-        last - square // files if FORWARD[letter] > 0 else square // files
+        position.board.advance(square, 1 - side_of(letter))
         for letter, square in zip(position.men, position.squares, strict=True)
-        if letter in FORWARD
+        if letter in PAWNS
     ]
     return len(position.men), len(ahead), sum(ahead)
 
@@ -39,7 +38,7 @@ def _stage(position: Position) -> _Distance:
 def _frame(position: Position) -> Hashable:
     """Return what only captures and pawn moves change."""
     placed = zip(position.men, position.squares, strict=True)
-    return tuple(sorted((letter, square if letter in FORWARD else 0) for letter, square in placed))
+    return tuple(sorted((letter, square if letter in PAWNS else 0) for letter, square in placed))
 
 
 def _distance(oracle: Oracle, position: Position) -> _Distance:

@@ -10,12 +10,18 @@ import numpy as np
 from hyperboard.game.men import SIDES
 from hyperboard.game.position import Position
 from hyperboard.game.values import describe
+from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.arrays import Codes, Ints
 from hyperboard.runtime.world import World
 from hyperboard.storage.integrity import own_chunks
 from hyperboard.storage.reader import Table
 
 MOST_KEPT = 1000
+
+
+def position_in_cell(ending: Ending, side: int, cell: int) -> Position:
+    position = Position(ending.game, ending.men, tuple(ending.squares_of(cell)), side)
+    return position.with_en_passant(int(ending.orbits.passed[cell // ending.orbit_cells]))
 
 
 class Difference(NamedTuple):
@@ -42,7 +48,7 @@ class Comparison:
         self.compared += len(cells)
         self.different += len(wrong)
         for index in wrong[: MOST_KEPT - len(self.first)]:
-            position = Position.in_cell(table.ending, side, int(cells[index]))
+            position = position_in_cell(table.ending, side, int(cells[index]))
             values = (describe(int(codes[index])) for codes in (found, expected))
             self.first.append(Difference(position, *values))
 

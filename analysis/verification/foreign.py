@@ -4,7 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hyperboard.analysis.verification.differences import Comparison, Difference, own_cells
+from hyperboard.analysis.verification.differences import (
+    Comparison,
+    Difference,
+    own_cells,
+    position_in_cell,
+)
 from hyperboard.game.board import Board
 from hyperboard.game.position import Position
 from hyperboard.game.python_chess import python_chess
@@ -80,7 +85,7 @@ def compare_foreign(
             for side, cells, codes in own_cells(world, table, sample or DEFAULT_SAMPLE, seed):
                 for cell, code in zip(cells.tolist(), codes.tolist(), strict=True):
                     if code != ILLEGAL:
-                        position = Position.in_cell(ending, side, cell)
+                        position = position_in_cell(ending, side, cell)
                         _compare(
                             comparison, position, code, ask(tables, chess.Board(position.fen()))
                         )

@@ -84,8 +84,8 @@ def crosscheck(table: Table) -> Comparison:
         comparison.compared += int(np.count_nonzero(ours | theirs))
         comparison.different += len(wrong)
         for index in map(tuple, wrong[: MOST_KEPT - len(comparison.first)].tolist()):
-            placement = (int(axis[at]) for axis, at in zip(squares, index, strict=True))
-            position = Position.of(table.ending, side, placement).with_en_passant(passed)
+            placement = tuple(int(axis[at]) for axis, at in zip(squares, index, strict=True))
+            position = Position(table.ending.game, men, placement, side).with_en_passant(passed)
             values = (describe(int(codes[index])) for codes in (ours, theirs))
             comparison.first.append(Difference(position, *values))
 

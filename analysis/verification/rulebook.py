@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperboard.analysis.verification.compiled import kernels
-from hyperboard.game.rays import PROMOTIONS, is_losing_chess, promotions_in, rays_of
-from hyperboard.game.values import DRAW, MOST_PLIES, loss_in, win_in
+from hyperboard.analysis.verification.rays import PROMOTIONS, known_rules, rays_of
+from hyperboard.game.values import MOST_PLIES
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.arrays import Ints, starts_of
 
@@ -34,7 +34,7 @@ class _Ray(NamedTuple):
 class Rulebook:
     def __init__(self, ending: Ending) -> None:
         self._ending, self._board, self._men = ending, ending.board, ending.men
-        self._is_losing, self._promotions = is_losing_chess(ending.game), promotions_in(ending.game)
+        self._is_losing, self._promotions, self._stalemates = known_rules(ending.game.rules.name)
         # [man] -> his states in groups. No move takes a man to a later group.
         self.groups = [list(self._groups(man)) for man in range(len(self._men))]
         self.states = [state for groups in self.groups for group in groups for state in group]
@@ -60,10 +60,10 @@ class Rulebook:
         for piece in self._promotions if kind == "P" else kind:
             yield [State(man, piece, square) for square in squares]
         for rank in range(self._board.ranks - 1, 1, -1) if kind == "P" else ():
-            row = [State(man, kind, s) for s in squares if self._rank(man, s) == rank]
-            yield row
+            group = [State(man, kind, s) for s in squares if self._rank(man, s) == rank]
+            yield group
             if rank == 4 and self._can_be_passed(man):
-                yield [state._replace(passed=state.square - self._forward(man)) for state in row]
+                yield [s._replace(passed=s.square - self._forward(man)) for s in group]
 
     def _rays(self, state: State) -> Iterator[_Ray]:
         man, kind, square, _ = state
@@ -106,8 +106,6 @@ class Rulebook:
         first_step = starts_of(np.array([len(ray.steps) for ray in rays], np.int64))
         attack = self._attacks(fans, first_step)
         most_steps = max(sum(len(ray.steps) for ray in fan) for fan in fans)
-        won, lost = win_in(0), loss_in(0)
-        stalemates = {"chess": [DRAW] * 3, "giveaway": [won] * 3, "suicide": [won, DRAW, lost]}
         promotions = {kind: 1 + index for index, kind in enumerate(PROMOTIONS)}
         return kernels.forward.Rules(
             squares=self._board.squares,
@@ -128,7 +126,7 @@ class Rulebook:
             attack=attack,
             most_moves=1 + len(men) * most_steps,
             must_capture=self._is_losing,
-            stalemates=np.array(stalemates[self._ending.game.rules.name]),
+            stalemates=np.array(self._stalemates),
             captures_reset=metric.captures_reset,
             pawns_reset=metric.pawns_reset,
             most_plies=metric.most_plies or MOST_PLIES,

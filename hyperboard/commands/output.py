@@ -8,7 +8,7 @@ from typing import Any
 
 from hyperboard.game.men import SIDE_NAMES, SIDES
 from hyperboard.game.metrics import METRICS
-from hyperboard.game.rules import CHESS
+from hyperboard.game.rules import CHESS, RULES
 from hyperboard.game.values import Value
 
 
@@ -45,9 +45,9 @@ def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
 
 def game_in_words(stats: Mapping[str, Any]) -> str:
     """Such as `on 8x8 with X=BN, depth to mate (dtm)`, given what `Tablebase.stats` returns."""
-    metric, rules = METRICS[stats["metric"]], stats["rules"]
+    metric, rules = METRICS[stats["metric"]], RULES[stats["rules"]]
     pieces = " and ".join(map("=".join, stats["pieces"].items()))
-    variant = f" in {rules} chess" * (rules != CHESS.name) + (pieces and f" with {pieces}")
+    variant = f" in {rules.name} chess" * (rules != CHESS) + (pieces and f" with {pieces}")
     return f"on {stats['board']}{variant}, depth to {metric.goal_in(rules)} ({metric.name})"
 
 

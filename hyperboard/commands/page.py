@@ -21,6 +21,7 @@ from hyperboard.game.material import Material
 from hyperboard.game.men import SIDE_NAMES, SIDES
 from hyperboard.game.metrics import METRICS
 from hyperboard.game.position import Move, Position
+from hyperboard.game.rules import RULES
 from hyperboard.game.values import Result, Value
 
 _RESULTS: tuple[Result, ...] = ("win", "draw", "loss")
@@ -99,7 +100,7 @@ def _depths(stats: Mapping[str, Any]) -> str:
                 f'<span class="key series-{n}">{name}</span>' for n, name in enumerate(series)
             )
             parts.append(f"<h3>{SIDE_NAMES[winner].title()}'s wins{keys}</h3>")
-            goal = METRICS[stats["metric"]].goal_in(stats["rules"])
+            goal = METRICS[stats["metric"]].goal_in(RULES[stats["rules"]])
             parts.append(drawing.histogram(series, f"moves to {goal}"))
     note = _remark("Positions at each depth, on a logarithmic scale.")
     return _section("Depths", note, *parts) if parts else ""

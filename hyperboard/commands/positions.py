@@ -84,7 +84,7 @@ def verdict(position: Position, value: Value) -> str:
         return f"{mover} {_game_over(position, value)}."
     outcome = {"win": f"{mover} wins", "draw": "a draw", "loss": f"{other} wins"}[value.result]
     if value.plies is not None:
-        outcome += f", {depth(value)} to {METRICS[value.metric].goal_in(position.game.rules.name)}"
+        outcome += f", {depth(value)} to {METRICS[value.metric].goal_in(position.game.rules)}"
     source = "from Syzygy, which gives no depth" if value.metric == NO_DEPTH else value.metric
     return f"{mover} to move: {outcome} ({source})."
 

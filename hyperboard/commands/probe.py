@@ -56,7 +56,7 @@ def _fifty_moves(oracle: Oracle, fen: Fen, value: Value) -> str:
     needed, limit = oracle.value_by_clock(fen.position, 0).plies, FIFTY_MOVES.most_plies
     reason = f"it needs over {limit} plies without a capture or pawn move"
     if needed is not None:
-        goal = FIFTY_MOVES.goal_in(fen.position.game.rules.name)
+        goal = FIFTY_MOVES.goal_in(fen.position.game.rules)
         reason = (
             f"the clock stands at {fen.clock} of {limit} plies, "
             f"and it takes {needed} more to reach {goal}"

@@ -74,7 +74,7 @@ def _fens(path):
             side = random.choice(SIDES)
             squares = random.sample(range(ending.board.squares), len(ending.men))
             if table.value(ending.men, side, squares):
-                fens.append(Position.of(ending, side, squares).fen())
+                fens.append(Position(ending.game, ending.men, tuple(squares), side).fen())
     return fens
 
 
