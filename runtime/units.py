@@ -1,4 +1,4 @@
-"""Sizes and durations, read and written the way that people and Slurm write them."""
+"""Counts, sizes and durations, read and written the way that people and Slurm write them."""
 
 import re
 
@@ -34,6 +34,10 @@ def parse_seconds(text: str) -> float:
     if len(compact) > 40 or not re.fullmatch(f"(?:{part})+", compact):
         raise ValueError(f"{text[:40]!r} is not a duration: write it like 90s, 30m, 12h or 1:30:00")
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, compact))
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def format_bytes(size: float) -> str:

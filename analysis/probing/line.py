@@ -16,7 +16,7 @@ MARKS = {"only_legal": "[]", "only_winning": "!", "only_best": "'"}
 LEGEND = "! the only winning move, ' the only best move, [] the only legal move"
 
 
-class Ply(NamedTuple):
+class LineMove(NamedTuple):
     before: Fen
     value: Value  # of that position
     move: Move
@@ -46,7 +46,7 @@ def ranked(oracle: Oracle, position: Position) -> list[Choice]:
     return sorted(oracle.choices(position), key=key)
 
 
-def best_line(oracle: Oracle, fen: Fen) -> Iterator[Ply]:
+def best_line(oracle: Oracle, fen: Fen) -> Iterator[LineMove]:
     """Yield both sides' best moves to the end, all in one metric. A draw has none."""
     oracle = oracle.in_metric(oracle.value(fen.position).metric)
     while (value := oracle.value(fen.position)).plies:
@@ -58,13 +58,13 @@ def best_line(oracle: Oracle, fen: Fen) -> Iterator[Ply]:
                 f"{fen.position.fen()}: run `hyperboard verify --deep`"
             )
         wins = sum(other.result == "win" for other in values)
-        yield Ply(
+        yield LineMove(
             fen, value, choices[0].move, len(values) == 1, wins == 1, values.count(value) == 1
         )
         fen = fen.after(choices[0].move)
 
 
-def phases(line: Iterable[Ply]) -> Iterator[tuple[Material, list[Ply]]]:
+def phases(line: Iterable[LineMove]) -> Iterator[tuple[Material, list[LineMove]]]:
     """Cut a line after each conversion."""
     for men, plies in groupby(line, lambda ply: ply.before.position.men):
         yield Material.of(men), list(plies)

@@ -7,13 +7,15 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from typing import Any
 
+from hyperboard.analysis.mining.listing import Entry
 from hyperboard.analysis.studies.cooks import Examiner, Finding
 from hyperboard.analysis.studies.pgn import Record, read_games
 from hyperboard.commands import listing, positions
 from hyperboard.commands import options as shared
-from hyperboard.commands.output import columns, counted, emit, note
+from hyperboard.commands.output import columns, emit, note
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.runtime.errors import HyperboardError, InputError
+from hyperboard.runtime.units import counted
 from hyperboard.storage.folder import options_of
 
 _VERBS = {"win": "wins", "draw": "draws", "loss": "loses"}
@@ -75,8 +77,7 @@ def _print_findings(options: Namespace, about: dict[str, Any], findings: list[Fi
         print(name, *lines, sep="\n")
         return
     entries = (
-        listing.Entry(f.fen.position, about | _fields(f), f"{name}: {_in_words(f)}")
-        for f in findings
+        Entry(f.fen.position, about | _fields(f), f"{name}: {_in_words(f)}") for f in findings
     )
     listing.print_list(options, entries, name)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
-from hyperboard.commands.output import columns, counted, emit, note
+from hyperboard.commands.output import columns, emit, note
 from hyperboard.game.metrics import DEFAULT_METRIC
 from hyperboard.jobs.planning.dry_run import dry_run
 from hyperboard.jobs.planning.order import with_smaller
@@ -13,7 +13,7 @@ from hyperboard.jobs.planning.sizing import Sizer
 from hyperboard.jobs.planning.speeds import measure
 from hyperboard.jobs.solving.settings import Settings
 from hyperboard.layouts.ending import Ending
-from hyperboard.runtime.units import format_bytes, format_seconds
+from hyperboard.runtime.units import counted, format_bytes, format_seconds
 from hyperboard.storage.folder import Folder
 
 

@@ -5,8 +5,10 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from hyperboard.analysis.probing.line import LEGEND, MARKS, Ply, best_line, phases
+from hyperboard.analysis.mining.listing import Entry
+from hyperboard.analysis.probing.line import LEGEND, MARKS, LineMove, best_line, phases
 from hyperboard.analysis.probing.notation import in_turns, pgn_game, pgn_text
+from hyperboard.analysis.probing.wording import verdict
 from hyperboard.commands import listing, positions
 from hyperboard.commands import options as shared
 from hyperboard.game.fen import Fen
@@ -24,9 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     listing.add_format(parser)
 
 
-def _text(fen: Fen, value: Value, line: list[Ply]) -> str:
+def _text(fen: Fen, value: Value, line: list[LineMove]) -> str:
     """Each ending on the way has a paragraph."""
-    parts = [f"{positions.heading(fen.position)}\n{positions.verdict(fen.position, value)}"]
+    parts = [f"{positions.heading(fen.position)}\n{verdict(fen.position, value)}"]
     for material, plies in phases(line):
         turns = in_turns(plies[0].before, [ply.san + ply.mark for ply in plies])
         words = " ".join(turn.replace(" ", "\0") for turn in turns)  # a number stays with its move
@@ -34,22 +36,22 @@ def _text(fen: Fen, value: Value, line: list[Ply]) -> str:
     return "\n\n".join(parts + [LEGEND] * bool(line))
 
 
-def _fields(ply: Ply) -> dict[str, Any]:
+def _fields(ply: LineMove) -> dict[str, Any]:
     fields = {"fen": str(ply.before), "plies": ply.value.plies, "san": ply.san}
     marks = {name: getattr(ply, name) for name in MARKS}
     return fields | {"uci": ply.move.uci(), "converts": ply.move.converts} | marks
 
 
-def _json(fen: Fen, value: Value, line: list[Ply]) -> str:
+def _json(fen: Fen, value: Value, line: list[LineMove]) -> str:
     fields = {"fen": str(fen), "metric": value.metric, "result": value.result, "plies": value.plies}
     return json.dumps(
         {**fields, **positions.fairy_keys(fen.position), "moves": list(map(_fields, line))}
     )
 
 
-def _pgn(fen: Fen, value: Value, line: list[Ply]) -> str:
+def _pgn(fen: Fen, value: Value, line: list[LineMove]) -> str:
     event, moves = f"Best play in {Material.of(fen.position.men)}", [ply.move for ply in line]
-    game = pgn_game(fen, moves, value.result, event, positions.verdict(fen.position, value))
+    game = pgn_game(fen, moves, value.result, event, verdict(fen.position, value))
     for ply, node in zip(line, game.mainline(), strict=True):
         node.nags = {_NAGS[ply.mark]} if ply.mark in _NAGS else set()
         node.comments = ["only best"] * (ply.mark == MARKS["only_best"])
@@ -66,7 +68,7 @@ def run(options: Namespace) -> int:
     if form == "epd":
         steps = [(p.before.position, p.value, p.mark, [p.move]) for p in line]
         entries = (
-            listing.Entry(position, {}, f"{positions.verdict(position, value)} {mark}", moves)
+            Entry(position, {}, f"{verdict(position, value)} {mark}", moves)
             for position, value, mark, moves in steps or [(fen.position, value, "", [])]
         )
         listing.print_list(options, entries, "")

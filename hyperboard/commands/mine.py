@@ -5,21 +5,23 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice
 from typing import get_args
 
+from hyperboard.analysis.mining.listing import Entry
 from hyperboard.analysis.mining.patterns import parse_move, parse_place
 from hyperboard.analysis.mining.search import MOST_SEQUENCE, Filters, Find, Mine
 from hyperboard.commands import options as shared
-from hyperboard.commands import sweeping
-from hyperboard.commands.listing import Entry, add_discount
-from hyperboard.commands.output import counted, emit
+from hyperboard.commands import whole_table
+from hyperboard.commands.listing import add_discount
+from hyperboard.commands.output import emit
 from hyperboard.game.board import Board
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.game.values import MOST_PLIES, Result
 from hyperboard.runtime.errors import InputError, quoted
 from hyperboard.runtime.text import plain
+from hyperboard.runtime.units import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    sweeping.add_arguments(parser)
+    whole_table.add_arguments(parser)
     parser.add_argument("--total", action="store_true", help="count the positions, and list none")
     add = parser.add_argument_group("filters, which must all hold").add_argument
     add("--side", choices=SIDE_NAMES, help="the side to move")
@@ -48,7 +50,7 @@ def _plies(text: str) -> range:
 
 def _filters(options: Namespace, board: Board) -> Filters:
     filters = Filters(
-        side=sweeping.side_named(options.side),
+        side=whole_table.side_named(options.side),
         result=options.result,
         plies=None if options.plies is None else _plies(options.plies),
         places=tuple(parse_place(board, text) for text in options.on),
@@ -69,9 +71,9 @@ def _filters(options: Namespace, board: Board) -> Filters:
 
 def run(options: Namespace) -> int:
     def entry_of(find: Find) -> Entry:
-        return sweeping.value_entry(find.position, find.value)._replace(moves=mine.line(find))
+        return whole_table.value_entry(find.position, find.value)._replace(moves=mine.line(find))
 
-    with sweeping.opened(options) as (sweep, folder):
+    with whole_table.opened(options) as (sweep, folder):
         filters = sweep.world.on_all(lambda: _filters(options, sweep.ending.board))
         mine = Mine(sweep, folder, filters)
         if options.total:
@@ -80,5 +82,7 @@ def run(options: Namespace) -> int:
                 fields = {"material": str(sweep.material), "total": total}
                 emit(options, fields, counted(total, "position"))
         else:
-            sweeping.show(options, sweep, "position", islice(mine.finds(), options.limit), entry_of)
+            whole_table.show(
+                options, sweep, "position", islice(mine.finds(), options.limit), entry_of
+            )
     return 0

@@ -6,9 +6,9 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from hyperboard.analysis.probing.wording import depth, game_in_words
 from hyperboard.game.men import SIDE_NAMES, SIDES
 from hyperboard.game.metrics import METRICS
-from hyperboard.game.rules import CHESS, RULES
 from hyperboard.game.values import Value
 
 
@@ -22,15 +22,6 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def depth(value: Value) -> str:
-    """Such as `31 moves (61 plies)`."""
-    return f"{counted(value.moves or 0, 'move')} ({counted(value.plies or 0, 'ply', 'plies')})"
-
-
 def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     """Align a table: the first columns to the left, the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -41,14 +32,6 @@ def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
         ).rstrip()
         for row in rows
     )
-
-
-def game_in_words(stats: Mapping[str, Any]) -> str:
-    """Such as `on 8x8 with X=BN, depth to mate (dtm)`, given what `Tablebase.stats` returns."""
-    metric, rules = METRICS[stats["metric"]], RULES[stats["rules"]]
-    pieces = " and ".join(map("=".join, stats["pieces"].items()))
-    variant = f" in {rules.name} chess" * (rules != CHESS) + (pieces and f" with {pieces}")
-    return f"on {stats['board']}{variant}, depth to {metric.goal_in(rules)} ({metric.name})"
 
 
 def summary(stats: Mapping[str, Any]) -> str:

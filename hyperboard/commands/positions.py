@@ -6,17 +6,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from hyperboard.analysis.probing.oracle import NO_DEPTH, Oracle
+from hyperboard.analysis.probing.oracle import Oracle
 from hyperboard.commands import options as shared
-from hyperboard.commands.output import depth
 from hyperboard.game.betza import parse_pieces
 from hyperboard.game.board import Board
 from hyperboard.game.fen import Fen, read_fen
-from hyperboard.game.men import SIDE_NAMES, has_both_sides
-from hyperboard.game.metrics import METRICS
 from hyperboard.game.position import Position
 from hyperboard.game.rules import CHESS, Game
-from hyperboard.game.values import Value
 from hyperboard.game.variant import Variant
 from hyperboard.runtime.errors import InputError
 from hyperboard.storage.folder import Folder
@@ -60,15 +56,6 @@ def require_standard_game(options: Namespace, command: str) -> None:
         )
 
 
-def _game_over(position: Position, value: Value) -> str:
-    if not has_both_sides(position.men):
-        return "has no men left, and has won"
-    if position.is_attacked(position.side):
-        return "is checkmated"
-    outcome = {"win": ", and has won", "draw": ": a draw", "loss": ", and has lost"}[value.result]
-    return f"is stalemated{outcome}"
-
-
 def heading(position: Position) -> str:
     """Return the FEN, and how its fairy men were taken to move."""
     return "  ".join([position.fen(), *map("=".join, position.game.pieces)])
@@ -76,17 +63,6 @@ def heading(position: Position) -> str:
 
 def fairy_keys(position: Position) -> dict[str, dict[str, str]]:
     return {"pieces": dict(position.game.pieces)} if position.game.pieces else {}
-
-
-def verdict(position: Position, value: Value) -> str:
-    mover, other = (SIDE_NAMES[side].title() for side in (position.side, 1 - position.side))
-    if not any(position.moves()):
-        return f"{mover} {_game_over(position, value)}."
-    outcome = {"win": f"{mover} wins", "draw": "a draw", "loss": f"{other} wins"}[value.result]
-    if value.plies is not None:
-        outcome += f", {depth(value)} to {METRICS[value.metric].goal_in(position.game.rules)}"
-    source = "from Syzygy, which gives no depth" if value.metric == NO_DEPTH else value.metric
-    return f"{mover} to move: {outcome} ({source})."
 
 
 def diagram(position: Position) -> str:

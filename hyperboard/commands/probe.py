@@ -7,13 +7,15 @@ from contextlib import suppress
 from typing import Any
 
 from hyperboard.analysis.probing.oracle import FIFTY_MOVES, NO_DEPTH, NotCoveredError, Oracle
+from hyperboard.analysis.probing.wording import verdict
 from hyperboard.commands import options as shared
 from hyperboard.commands import positions
-from hyperboard.commands.output import columns, counted, emit, note
+from hyperboard.commands.output import columns, emit, note
 from hyperboard.game.fen import Fen, fen_lines
 from hyperboard.game.position import Move
 from hyperboard.game.values import Result, Value
 from hyperboard.runtime.errors import HyperboardError, InputError, quoted
+from hyperboard.runtime.units import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -89,7 +91,7 @@ def _for_people(oracle: Oracle, fen: Fen, value: Value) -> str:
     parts = (
         positions.heading(position),
         positions.diagram(position),
-        positions.verdict(position, value),
+        verdict(position, value),
         _fifty_moves(oracle, fen, value),
         _moves(oracle, fen),
     )

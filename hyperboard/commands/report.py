@@ -6,21 +6,23 @@ from argparse import ArgumentParser, Namespace
 from itertools import count
 from pathlib import Path
 
+from hyperboard.analysis.mining.listing import Entry
 from hyperboard.analysis.mining.maximals import Maximal, maximals
 from hyperboard.analysis.mining.zugzwangs import Zugzwang, zugzwangs
 from hyperboard.analysis.probing.line import best_line
 from hyperboard.analysis.probing.oracle import Oracle
 from hyperboard.analysis.probing.tablebase import stats_of
+from hyperboard.analysis.probing.wording import depth
+from hyperboard.analysis.web.page import Contents, page
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
-from hyperboard.commands.listing import Entry
-from hyperboard.commands.output import counted, depth, emit
-from hyperboard.commands.page import Contents, page
-from hyperboard.commands.sweeping import sweep_of
+from hyperboard.commands.output import emit
+from hyperboard.commands.whole_table import sweep_of
 from hyperboard.game.fen import Fen
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.game.python_chess import python_chess
 from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.units import counted
 from hyperboard.runtime.world import current_world
 from hyperboard.storage.folder import Folder
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from hyperboard.commands.options import double_step_of, game_of, positive
-from hyperboard.commands.output import counted, note
+from hyperboard.commands.output import note
 from hyperboard.game.betza import parse_pieces
 from hyperboard.game.material import SEPARATOR, Material
 from hyperboard.game.metrics import DEFAULT_METRIC
@@ -14,6 +14,7 @@ from hyperboard.jobs.planning.order import endings_up_to
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.text import lines_of, plain
+from hyperboard.runtime.units import counted
 from hyperboard.storage.folder import Folder
 
 

@@ -5,9 +5,10 @@ import time
 from argparse import ArgumentParser, Namespace
 
 from hyperboard.commands import options as shared
-from hyperboard.commands.output import counted, emit
+from hyperboard.commands.output import emit
 from hyperboard.jobs.solving.scratch import scratch_folder
 from hyperboard.jobs.solving.selftest import run_cases
+from hyperboard.runtime.units import counted
 from hyperboard.runtime.world import current_world
 
 

@@ -12,7 +12,7 @@ import psutil
 from hyperboard.analysis.probing.tablebase import stats_of
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
-from hyperboard.commands.output import counted, emit, summary
+from hyperboard.commands.output import emit, summary
 from hyperboard.jobs.solving.campaign import solve_all
 from hyperboard.jobs.solving.progress import Bar, Log, Progress, for_standard_error
 from hyperboard.jobs.solving.settings import Settings
@@ -20,6 +20,7 @@ from hyperboard.jobs.solving.stop_condition import Stopped, StopWatch
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.tuning import keep_freed_memory
+from hyperboard.runtime.units import counted
 from hyperboard.runtime.world import agreed, current_world
 from hyperboard.storage.folder import Folder
 

@@ -4,13 +4,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from hyperboard.analysis.mining.records import Record, rows_of
 from hyperboard.analysis.mining.sweep import Sweep
+from hyperboard.analysis.mining.thompson import Deepest, rows_of
 from hyperboard.analysis.probing.tablebase import stats_of
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
 from hyperboard.commands.output import columns, emit, summary
-from hyperboard.commands.sweeping import sweep_of
+from hyperboard.commands.whole_table import sweep_of
 from hyperboard.game.gbr import gbr_of
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.game.values import decode
@@ -44,7 +44,7 @@ def _by_depth(stats: Mapping[str, Any]) -> str:
 
 
 def _rows(sweep: Sweep, by_bishops: bool) -> list[dict[str, Any]]:
-    def deepest(record: Record) -> dict[str, Any]:
+    def deepest(record: Deepest) -> dict[str, Any]:
         value = decode(record.code, sweep.ending.metric.name)
         fen = record.example and record.example.fen()
         return {"moves": value.moves, "plies": value.plies, "count": record.count, "fen": fen}

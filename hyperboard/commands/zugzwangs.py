@@ -3,15 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from itertools import islice
 
+from hyperboard.analysis.mining.listing import Entry
 from hyperboard.analysis.mining.zugzwangs import KINDS, Zugzwang, zugzwangs
-from hyperboard.commands import sweeping
-from hyperboard.commands.listing import Entry
-from hyperboard.commands.output import depth
+from hyperboard.analysis.probing.wording import depth
+from hyperboard.commands import whole_table
 from hyperboard.game.men import SIDE_NAMES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    sweeping.add_arguments(parser)
+    whole_table.add_arguments(parser)
     add = parser.add_argument
     add("--kind", choices=KINDS, help="one side draws if it moves, or whoever moves loses")
     add("--winner", choices=SIDE_NAMES, help="only those that this side wins if the other moves")
@@ -34,7 +34,7 @@ def entry_of(zugzwang: Zugzwang) -> Entry:
 
 
 def run(options: Namespace) -> int:
-    with sweeping.opened(options) as (sweep, _):
-        found = zugzwangs(sweep, options.kind, sweeping.side_named(options.winner))
-        sweeping.show(options, sweep, "mutual zugzwang", islice(found, options.limit), entry_of)
+    with whole_table.opened(options) as (sweep, _):
+        found = zugzwangs(sweep, options.kind, whole_table.side_named(options.winner))
+        whole_table.show(options, sweep, "mutual zugzwang", islice(found, options.limit), entry_of)
     return 0

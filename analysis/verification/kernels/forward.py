@@ -16,8 +16,8 @@ NO_MOVE = -(1 << 20)
 _WIN = 1 << 17  # minus its plies; a loss is the negative of that, and a draw is 0
 
 
-class Rules(NamedTuple):
-    """A position is an array of each man's state: see `analysis.rulebook`."""
+class RuleArrays(NamedTuple):
+    """A position is an array of each man's state: see `verification.rulebook`."""
 
     squares: int
     sides: Ints  # [man]
@@ -45,7 +45,7 @@ class Rules(NamedTuple):
 
 
 @inlined
-def seat(rules: Rules, position: Ints, occupant: Ints) -> bool:
+def seat(rules: RuleArrays, position: Ints, occupant: Ints) -> bool:
     """Note who stands on each square, and say whether each man has one to himself."""
     for square in range(rules.squares):
         occupant[square] = NOBODY
@@ -59,7 +59,7 @@ def seat(rules: Rules, position: Ints, occupant: Ints) -> bool:
 
 
 @inlined
-def in_check(rules: Rules, position: Ints, occupant: Ints, side: int) -> bool:
+def in_check(rules: RuleArrays, position: Ints, occupant: Ints, side: int) -> bool:
     if not len(rules.kings):
         return False
     king = rules.square[position[rules.kings[side]]]
@@ -75,7 +75,7 @@ def in_check(rules: Rules, position: Ints, occupant: Ints, side: int) -> bool:
 
 
 @inlined
-def list_steps(rules: Rules, position: Ints, occupant: Ints, side: int, moves: Ints) -> int:
+def list_steps(rules: RuleArrays, position: Ints, occupant: Ints, side: int, moves: Ints) -> int:
     """Write the man, his new state and the victim for each end of each ray, and count them."""
     count, passer, passed = 0, NOBODY, -1
     for man in range(len(position)):
@@ -117,7 +117,7 @@ def _thinned(moves: Ints, count: int, must_capture: bool, may_repeat: bool) -> i
 
 
 @inlined
-def list_moves(rules: Rules, position: Ints, occupant: Ints, side: int, moves: Ints) -> int:
+def list_moves(rules: RuleArrays, position: Ints, occupant: Ints, side: int, moves: Ints) -> int:
     """Likewise, but each move once, and only captures if they are due. Some may leave a check."""
     count = list_steps(rules, position, occupant, side, moves)
     if rules.must_capture or len(rules.attack) > 1:
@@ -126,14 +126,14 @@ def list_moves(rules: Rules, position: Ints, occupant: Ints, side: int, moves: I
 
 
 @inlined
-def play(rules: Rules, position: Ints, move: Ints, after: Ints) -> None:
+def play(rules: RuleArrays, position: Ints, move: Ints, after: Ints) -> None:
     for man in range(len(position)):
         after[man] = rules.gone[man] if man == move[2] else rules.settled[position[man]]
     after[move[0]] = move[1]
 
 
 @inlined
-def ends_count(rules: Rules, before: int, after: int, victim: int) -> bool:
+def ends_count(rules: RuleArrays, before: int, after: int, victim: int) -> bool:
     """Say whether the metric counts no further than a man's move from one state to another."""
     if victim != NOBODY:
         return rules.captures_reset
@@ -143,7 +143,7 @@ def ends_count(rules: Rules, before: int, after: int, victim: int) -> bool:
 
 
 @inlined
-def verdict_on_move(rules: Rules, successor: int, last: bool) -> int:
+def verdict_on_move(rules: RuleArrays, successor: int, last: bool) -> int:
     """Judge a move by the code of the position that it leads to. The count may end with it."""
     if successor <= DRAW:
         return 0 if successor == DRAW else NO_MOVE
@@ -154,7 +154,7 @@ def verdict_on_move(rules: Rules, successor: int, last: bool) -> int:
 
 
 @inlined
-def code_of(rules: Rules, verdict: int, position: Ints, occupant: Ints, side: int) -> int:
+def code_of(rules: RuleArrays, verdict: int, position: Ints, occupant: Ints, side: int) -> int:
     """Return a position's code, given the best verdict on its moves."""
     if verdict == NO_MOVE:
         lead = 0  # a side without men has fewer, so it needs no case of its own
@@ -169,7 +169,7 @@ def code_of(rules: Rules, verdict: int, position: Ints, occupant: Ints, side: in
 
 
 @kernel
-def legal_moves(rules: Rules, position: Ints, side: int) -> Annotated[Ints, 2]:
+def legal_moves(rules: RuleArrays, position: Ints, side: int) -> Annotated[Ints, 2]:
     """Return the man, the new state and the victim of each legal move."""
     occupant, moves = np.empty(rules.squares, np.int64), np.empty((rules.most_moves, 3), np.int64)
     seat(rules, position, occupant)

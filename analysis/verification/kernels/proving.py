@@ -3,7 +3,7 @@
 import numpy as np
 
 from hyperboard.analysis.verification.kernels.forward import (
-    Rules,
+    RuleArrays,
     code_of,
     in_check,
     list_moves,
@@ -22,7 +22,7 @@ from hyperboard.runtime.kernels import kernel
 
 
 @kernel
-def derive(rules: Rules, shelf: Shelf, side: int, cells: Ints, out: Codes) -> tuple[int, int]:
+def derive(rules: RuleArrays, shelf: Shelf, side: int, cells: Ints, out: Codes) -> tuple[int, int]:
     """Work out the codes of cells from the rules and their successors.
 
     Returns how many are done, and a chunk that the next one needs.

@@ -7,7 +7,7 @@ import numpy as np
 from hyperboard.analysis.verification.kernels.forward import (
     NO_MOVE,
     NOBODY,
-    Rules,
+    RuleArrays,
     ends_count,
     verdict_on_move,
 )
@@ -45,7 +45,7 @@ class Shelf(NamedTuple):
 
 
 @inlined
-def place(rules: Rules, shelf: Shelf, cell: int, position: Ints) -> int:
+def place(rules: RuleArrays, shelf: Shelf, cell: int, position: Ints) -> int:
     """Set up the position in a cell, and return the cell that has no en passant right."""
     rest = np.uint64(cell)
     for man in range(len(position) - 1, shelf.key_counts[0] - 1, -1):
@@ -74,7 +74,7 @@ def _cell_of(shelf: Shelf, view: int, squares: Ints, passed: int, size: int) -> 
 
 @inlined
 def judge_moves(
-    rules: Rules,
+    rules: RuleArrays,
     shelf: Shelf,
     side: int,
     home: int,

@@ -5,7 +5,7 @@ import numpy as np
 from hyperboard.analysis.verification.kernels.forward import (
     NO_MOVE,
     NOBODY,
-    Rules,
+    RuleArrays,
     code_of,
     ends_count,
     in_check,
@@ -34,7 +34,13 @@ def _unpack(number: int, strides: Ints, first_states: Ints, position: Ints) -> i
 
 @inlined
 def _best_verdict(
-    rules: Rules, strides: Ints, values: Codes, number: int, position: Ints, moves: Ints, count: int
+    rules: RuleArrays,
+    strides: Ints,
+    values: Codes,
+    number: int,
+    position: Ints,
+    moves: Ints,
+    count: int,
 ) -> int:
     passing = number ^ 1  # the position that a move of no man would lead to
     for man in range(len(position)):
@@ -52,7 +58,12 @@ def _best_verdict(
 
 @kernel
 def solve_positions(
-    rules: Rules, strides: Ints, first_states: Ints, numbers: Numbers, values: Codes, due: Codes
+    rules: RuleArrays,
+    strides: Ints,
+    first_states: Ints,
+    numbers: Numbers,
+    values: Codes,
+    due: Codes,
 ) -> None:
     """Solve some positions, when those after any capture or pawn move are solved.
 

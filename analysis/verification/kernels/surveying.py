@@ -6,7 +6,7 @@ import numpy as np
 
 from hyperboard.analysis.verification.kernels.forward import (
     NO_MOVE,
-    Rules,
+    RuleArrays,
     in_check,
     list_moves,
     play,
@@ -29,7 +29,7 @@ NO, YES, OPEN = range(3)  # the answers of `follow`
 
 
 @inlined
-def _sum_up(rules: Rules, moves: Ints, count: int, show_under: bool, row: Ints) -> None:
+def _sum_up(rules: RuleArrays, moves: Ints, count: int, show_under: bool, row: Ints) -> None:
     best, shown, under = best_verdict(moves, count), -1, -1
     for column in range(COLUMNS):
         row[column] = 0
@@ -58,7 +58,12 @@ def _sum_up(rules: Rules, moves: Ints, count: int, show_under: bool, row: Ints) 
 
 @kernel
 def survey(
-    rules: Rules, shelf: Shelf, side: int, cells: Ints, out: Annotated[Ints, 2], show_under: bool
+    rules: RuleArrays,
+    shelf: Shelf,
+    side: int,
+    cells: Ints,
+    out: Annotated[Ints, 2],
+    show_under: bool,
 ) -> tuple[int, int]:
     """Sum up the moves in legal cells.
 
@@ -94,7 +99,7 @@ def _unique_win(moves: Ints, count: int, optimal: bool) -> int:
 
 @kernel
 def follow(
-    rules: Rules,
+    rules: RuleArrays,
     shelf: Shelf,
     side: int,
     cells: Ints,

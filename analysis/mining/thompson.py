@@ -14,7 +14,7 @@ from hyperboard.runtime.arrays import Codes, Ints
 
 
 @dataclass
-class Record:
+class Deepest:
     """The deepest of some positions that all have one result."""
 
     code: int = DRAW  # as long as there are none
@@ -22,7 +22,7 @@ class Record:
     example: Position | None = None
     seen: int = 0
 
-    def add(self, other: "Record") -> None:
+    def add(self, other: "Deepest") -> None:
         self.seen += other.seen
         if other.code > self.code:
             self.code, self.count, self.example = other.code, 0, other.example
@@ -33,8 +33,8 @@ class Record:
 @dataclass
 class Row:
     bishops: str  # the colours of their squares, if the row is for those alone
-    wins: tuple[Record, Record]  # [side to move]
-    zugzwangs: Record  # with Black to move
+    wins: tuple[Deepest, Deepest]  # [side to move]
+    zugzwangs: Deepest  # with Black to move
 
 
 class _BishopColours:
@@ -68,20 +68,20 @@ class _BishopColours:
 def rows_of(sweep: Sweep, by_bishops: bool) -> list[Row]:
     """Return one row, or one for each way to put the bishops on colours. Collective."""
     colours = _BishopColours(sweep, by_bishops)
-    rows = [Row(name, (Record(), Record()), Record()) for name in colours.names]
+    rows = [Row(name, (Deepest(), Deepest()), Deepest()) for name in colours.names]
 
-    def records(side: int, squares: Ints, codes: Codes) -> list[Record]:
+    def records(side: int, squares: Ints, codes: Codes) -> list[Deepest]:
         cases, found = colours.cases(squares), []
         for case in range(len(rows)):
             own = np.where(cases == case, codes, 0)
-            found.append(Record())
+            found.append(Deepest())
             if seen := np.count_nonzero(own):
                 example = sweep.position(side, squares[:, own.argmax()].tolist())
                 deepest = int(own.max())
-                found[-1] = Record(deepest, int(np.sum(own == deepest)), example, int(seen))
+                found[-1] = Deepest(deepest, int(np.sum(own == deepest)), example, int(seen))
         return found
 
-    def examine(cells: range) -> list[list[Record]]:
+    def examine(cells: range) -> list[list[Deepest]]:
         codes, columns = [sweep.codes(side, cells) for side in SIDES], []
         for side in SIDES:
             least = max(DRAW + 1, min(row.wins[side].code for row in rows))

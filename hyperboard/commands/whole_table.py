@@ -6,16 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from hyperboard.analysis.mining.listing import Entry
 from hyperboard.analysis.mining.sweep import Sweep
+from hyperboard.analysis.probing.wording import depth
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
-from hyperboard.commands.listing import Entry, add_format, format_of, print_list
-from hyperboard.commands.output import counted, depth, note
+from hyperboard.commands.listing import add_format, format_of, print_list
+from hyperboard.commands.output import note
 from hyperboard.game.material import Material
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.game.position import Position
 from hyperboard.game.values import Value
 from hyperboard.runtime.tuning import keep_freed_memory
+from hyperboard.runtime.units import counted
 from hyperboard.runtime.world import current_world
 from hyperboard.storage.folder import Folder
 

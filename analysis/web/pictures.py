@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from html import escape
 
-from hyperboard.commands.output import counted
 from hyperboard.game.board import Board
 from hyperboard.game.men import FAIRY_LETTERS
 from hyperboard.game.position import Position
 from hyperboard.game.python_chess import python_chess
+from hyperboard.runtime.units import counted
 
 SQUARE = 45  # the size of python-chess's men
 _MARGIN = 20

@@ -9,13 +9,12 @@ from html import escape
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from hyperboard.analysis.probing.line import LEGEND, Ply, phases
+from hyperboard.analysis.mining.listing import Entry
+from hyperboard.analysis.probing.line import LEGEND, LineMove, phases
 from hyperboard.analysis.probing.notation import in_turns
 from hyperboard.analysis.probing.oracle import OPPOSITE
-from hyperboard.commands import drawing
-from hyperboard.commands.listing import Entry
-from hyperboard.commands.output import counted, game_in_words
-from hyperboard.commands.positions import verdict
+from hyperboard.analysis.probing.wording import game_in_words, verdict
+from hyperboard.analysis.web import pictures
 from hyperboard.game.board import Board
 from hyperboard.game.material import Material
 from hyperboard.game.men import SIDE_NAMES, SIDES
@@ -23,6 +22,7 @@ from hyperboard.game.metrics import METRICS
 from hyperboard.game.position import Move, Position
 from hyperboard.game.rules import RULES
 from hyperboard.game.values import Result, Value
+from hyperboard.runtime.units import counted
 
 _RESULTS: tuple[Result, ...] = ("win", "draw", "loss")
 
@@ -30,7 +30,7 @@ _RESULTS: tuple[Result, ...] = ("win", "draw", "loss")
 class Contents(NamedTuple):
     stats: Mapping[str, Any]  # as `Tablebase.stats` gives them
     provenance: Mapping[str, Any]
-    line: list[Ply]
+    line: list[LineMove]
     maximals: list[Entry]
     zugzwangs: list[Entry]  # the deepest
     zugzwang_count: int
@@ -101,7 +101,7 @@ def _depths(stats: Mapping[str, Any]) -> str:
             )
             parts.append(f"<h3>{SIDE_NAMES[winner].title()}'s wins{keys}</h3>")
             goal = METRICS[stats["metric"]].goal_in(RULES[stats["rules"]])
-            parts.append(drawing.histogram(series, f"moves to {goal}"))
+            parts.append(pictures.histogram(series, f"moves to {goal}"))
     note = _remark("Positions at each depth, on a logarithmic scale.")
     return _section("Depths", note, *parts) if parts else ""
 
@@ -110,15 +110,15 @@ def _step(position: Position, words: str, move: Move | None = None) -> str:
     """Return the attribute from which the script draws a position."""
     board, placed = position.board, zip(position.men, position.squares, strict=True)
     step = {
-        "men": [[letter, *drawing.corner_of(board, square)] for letter, square in placed],
-        "lit": [drawing.corner_of(board, s) for s in (move.origin, move.target)] if move else [],
+        "men": [[letter, *pictures.corner_of(board, square)] for letter, square in placed],
+        "lit": [pictures.corner_of(board, s) for s in (move.origin, move.target)] if move else [],
         "fen": position.fen(),
         "words": words,
     }
     return f'data-step="{escape(json.dumps(step, separators=(",", ":")))}"'
 
 
-def _line(line: list[Ply]) -> str:
+def _line(line: list[LineMove]) -> str:
     if not line:
         return ""
     start, metric = line[0].before.position, line[0].value.metric
@@ -139,7 +139,7 @@ def _line(line: list[Ply]) -> str:
     )
     return _section(
         "The longest win",
-        f'<div id="line"><div>{drawing.diagram(start)}<nav>{controls}</nav></div>',
+        f'<div id="line"><div>{pictures.diagram(start)}<nav>{controls}</nav></div>',
         f'<div><p id="words" aria-live="polite">{escape(words)}</p>',
         f'<code id="fen">{start.fen()}</code><div id="moves">',
         *buttons,
@@ -149,7 +149,7 @@ def _line(line: list[Ply]) -> str:
 
 def _gallery(title: str, remark: str, entries: Iterable[Entry]) -> str:
     figures = "".join(
-        f"<figure>{drawing.diagram(entry.position)}<figcaption>{escape(entry.text)}"
+        f"<figure>{pictures.diagram(entry.position)}<figcaption>{escape(entry.text)}"
         f"<code>{entry.position.fen()}</code></figcaption></figure>\n"
         for entry in entries
     )
@@ -192,7 +192,7 @@ def page(contents: Contents) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{material} ({metric.name})</title><style>\n{style}</style></head><body>",
-        drawing.definitions(Board.parse(stats["board"]), men),
+        pictures.definitions(Board.parse(stats["board"]), men),
         f"<header><h1>{material}</h1>{_remark(about)}</header>",
         _headline(contents),
         _results(stats),
