@@ -14,7 +14,7 @@ from hyperboard.game.values import Value
 from hyperboard.jobs.solving.campaign import solve_all
 from hyperboard.jobs.solving.progress import Progress, for_standard_error
 from hyperboard.jobs.solving.settings import Settings
-from hyperboard.jobs.solving.stop_condition import StopWatch
+from hyperboard.jobs.solving.stop_condition import StopCondition
 from hyperboard.jobs.solving.table import Solved
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import HyperboardError, InputError
@@ -68,7 +68,7 @@ def solve(
     except LaunchError as error:
         raise InputError(str(error)) from None
     try:
-        return list(solve_all(world, endings, path, settings, StopWatch(), reporter))
+        return list(solve_all(world, endings, path, settings, StopCondition(), reporter))
     except BaseException as error:
         if world.size > 1 and not is_agreed(error):
             traceback.print_exc()

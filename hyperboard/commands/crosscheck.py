@@ -13,7 +13,7 @@ from hyperboard.jobs.solving.campaign import solve_all
 from hyperboard.jobs.solving.progress import Progress
 from hyperboard.jobs.solving.scratch import scratch_folder
 from hyperboard.jobs.solving.settings import Settings
-from hyperboard.jobs.solving.stop_condition import StopWatch
+from hyperboard.jobs.solving.stop_condition import StopCondition
 from hyperboard.runtime.world import current_world
 from hyperboard.storage.folder import Folder
 
@@ -33,7 +33,7 @@ def run(options: Namespace) -> int:
     settings = Settings(options.backend, options.layout)
     failed = False
     with nullcontext(Path(options.dir)) if options.dir else scratch_folder(world) as directory:
-        list(solve_all(world, endings, directory, settings, StopWatch(), Progress()))
+        list(solve_all(world, endings, directory, settings, StopCondition(), Progress()))
         with Folder(directory) as folder:
             # The independent solver is serial, so each rank takes an ending.
             for start in range(0, len(endings), world.size):

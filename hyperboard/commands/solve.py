@@ -16,7 +16,7 @@ from hyperboard.commands.output import emit, summary
 from hyperboard.jobs.solving.campaign import solve_all
 from hyperboard.jobs.solving.progress import Bar, Log, Progress, for_standard_error
 from hyperboard.jobs.solving.settings import Settings
-from hyperboard.jobs.solving.stop_condition import Stopped, StopWatch
+from hyperboard.jobs.solving.stop_condition import StopCondition, Stopped
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.tuning import keep_freed_memory
@@ -89,11 +89,11 @@ def run(options: Namespace) -> int:
         )
     )
     world.on_root(lambda: _check_flag(options.stop_flag))
-    watch = StopWatch(options.time_limit - (time.time() - psutil.Process().create_time()))
+    condition = StopCondition(options.time_limit - (time.time() - psutil.Process().create_time()))
     tables = []
     try:
         for table in solve_all(
-            world, endings, directory, settings, watch, PROGRESS[options.progress]()
+            world, endings, directory, settings, condition, PROGRESS[options.progress]()
         ):
             tables.append(table)
             if world.rank == 0:

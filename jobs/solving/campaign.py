@@ -15,8 +15,8 @@ from hyperboard.jobs.planning.order import with_smaller
 from hyperboard.jobs.solving.progress import Progress
 from hyperboard.jobs.solving.run import Job
 from hyperboard.jobs.solving.settings import Settings
-from hyperboard.jobs.solving.stop_condition import Stopped, StopWatch
-from hyperboard.jobs.solving.table import Solved, find, make, sweep
+from hyperboard.jobs.solving.stop_condition import StopCondition, Stopped
+from hyperboard.jobs.solving.table import Solved, clear_up, find, make
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
 from hyperboard.runtime.errors import InputError
@@ -37,16 +37,16 @@ def solve_all(
     endings: Iterable[Ending],
     directory: Path,
     settings: Settings,
-    watch: StopWatch,
+    stop: StopCondition,
     progress: Progress,
 ) -> Iterator[Solved]:
     """Yield on all ranks each table that is found or solved, the smaller ones first. Collective."""
     endings = with_smaller(endings)
-    job = Job(world, directory, settings, watch, progress)
+    job = Job(world, directory, settings, stop, progress)
     found = world.on_root(lambda: {ending: find(job, ending) for ending in endings})
     if world.rank == 0:
         for ending in filter(found.get, endings):
-            sweep(job, ending)
+            clear_up(job, ending)
     if missing := [ending for ending in endings if not found[ending]]:
         given = settings.memory_bytes
         available = memory_per_rank_bytes(world) if given is None else given
@@ -122,7 +122,7 @@ def _solve_level(job: Job, endings: Sequence[Ending]) -> Iterator[Solved]:
 
 
 def _solve_one(job: Job, ending: Ending) -> Solved:
-    if reason := job.watch.reason(job.world):
+    if reason := job.stop.reason(job.world):
         raise agreed(Stopped(f"stopped by {reason} before {ending.name}"))
     solved = make(job, ending)
     if not solved.reused:

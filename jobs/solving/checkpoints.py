@@ -14,7 +14,7 @@ import numpy as np
 
 from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import read_sealed, sync, write_sealed
-from hyperboard.jobs.solving.journal import Journal, Record, sound_records
+from hyperboard.jobs.solving.journal import Journal, JournalRecord, sound_records
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.partition import Partition
@@ -49,7 +49,7 @@ class Checkpoint:
         """Return the ranks whose journals have these slices."""
         return distinct(self.partition(ending).owner(own)).tolist()  # type: ignore[no-any-return]
 
-    def _records(self, writer: int) -> Iterator[Record]:
+    def _records(self, writer: int) -> Iterator[JournalRecord]:
         end, path = 0, journal_path(self.path.parent, writer)
         records = sound_records(path)
         while end < self.journal_bytes[writer]:
@@ -74,7 +74,7 @@ class Checkpoint:
         readers = [self._records(writer) for writer in self._writers(ending, own)]
         heads = [next(reader, None) for reader in readers]
 
-        def taken(step: int, side: int, code: int) -> Iterator[Record]:
+        def taken(step: int, side: int, code: int) -> Iterator[JournalRecord]:
             for index, head in enumerate(heads):
                 if head and (head.step, head.side, head.code % 2) == (step, side, code % 2):
                     heads[index] = next(readers[index], None)
@@ -152,7 +152,7 @@ def save(
     built_from: dict[str, str],
     ply: int,
 ) -> None:
-    """Record that the journals are complete up to this ply. Collective."""
+    """JournalRecord that the journals are complete up to this ply. Collective."""
     world.on_all(journal.sync)
     sizes = world.gather(journal.size_bytes)
 

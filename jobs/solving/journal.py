@@ -119,7 +119,7 @@ def _fill(file: BinaryIO, array: Array) -> bool:
     return not rest
 
 
-class Record(NamedTuple):
+class JournalRecord(NamedTuple):
     step: int
     side: int
     code: int
@@ -127,7 +127,7 @@ class Record(NamedTuple):
     end: int  # its end's offset in the file
 
 
-def sound_records(path: Path) -> Iterator[Record]:
+def sound_records(path: Path) -> Iterator[JournalRecord]:
     """Yield the records of a journal, up to the first that is damaged or cut off."""
     try:
         with open(path, "rb") as file:
@@ -141,6 +141,6 @@ def sound_records(path: Path) -> Iterator[Record]:
                 for column, checksum in zip(columns, checksums, strict=True):
                     if not _fill(file, column) or crc32(column.data) != checksum:
                         return
-                yield Record(step, side, code, Runs._make(columns), file.tell())
+                yield JournalRecord(step, side, code, Runs._make(columns), file.tell())
     except OSError:
         return

@@ -14,7 +14,7 @@ from hyperboard.jobs.solving import checkpoints
 from hyperboard.jobs.solving.journal import Journal
 from hyperboard.jobs.solving.progress import Progress
 from hyperboard.jobs.solving.settings import Settings
-from hyperboard.jobs.solving.stop_condition import Stopped, StopWatch
+from hyperboard.jobs.solving.stop_condition import StopCondition, Stopped
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.partition import Partition
@@ -36,7 +36,7 @@ class Job:
     world: World
     directory: Path
     settings: Settings
-    watch: StopWatch
+    stop: StopCondition
     progress: Progress
 
     def note(self, text: str) -> None:
@@ -99,7 +99,7 @@ class Run:
                 self.decided.update(counts)
                 progress.ply(ending, ply.number, sum(counts.values()))
                 del ply  # or its fronts would outlive their use
-                job.watch.has_advanced |= self._ply > self._saved_ply
+                job.stop.has_advanced |= self._ply > self._saved_ply
                 self._save_after(job.settings.checkpoint_seconds)
                 self.stop_if_asked()
         finally:
@@ -121,7 +121,7 @@ class Run:
             self._saved_ply, self._saved_at = self._ply, time.monotonic()
 
     def stop_if_asked(self) -> None:
-        if reason := self._job.watch.reason(self._world):
+        if reason := self._job.stop.reason(self._world):
             self._save_after(0)
             raise agreed(
                 Stopped(

@@ -7,7 +7,7 @@ from hyperboard.checksums.manifest import known_digest
 from hyperboard.jobs.solving.campaign import solve_all
 from hyperboard.jobs.solving.progress import Progress
 from hyperboard.jobs.solving.settings import Settings
-from hyperboard.jobs.solving.stop_condition import StopWatch
+from hyperboard.jobs.solving.stop_condition import StopCondition
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.world import World
 from hyperboard.storage.folder import Folder
@@ -26,7 +26,7 @@ def run_cases(world: World, directory: Path) -> Iterator[tuple[str, bool]]:
     """Yield each case's description, and whether it passed. Collective."""
     for name, description, settings in CASES:
         ending = Ending.from_name(name)
-        *_, solved = solve_all(world, [ending], directory, settings, StopWatch(), Progress())
+        *_, solved = solve_all(world, [ending], directory, settings, StopCondition(), Progress())
         with Folder(directory) as folder:
             check_bytes(world, world.on_all(lambda: folder.table(ending)))  # noqa: B023
         yield f"{name}: {description}", solved.digest == known_digest(ending)

@@ -14,7 +14,7 @@ class Stopped(HyperboardError):
     exit_status = 75
 
 
-class StopWatch:
+class StopCondition:
     def __init__(self, seconds_left: float = math.inf) -> None:
         self._last_asked = time.monotonic()
         spare_seconds = min(60, abs(seconds_left) / 10)  # to save and exit

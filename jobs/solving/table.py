@@ -91,7 +91,7 @@ def _locked(job: Job, ending: Ending) -> Iterator[None]:
         if not announced and (holder := job.world.on_root(lambda: locks.holder(work))):
             job.note(f"{ending.name}: waiting for {holder}, which is solving it")
             announced = True
-        if reason := job.watch.reason(job.world, waiting=True):
+        if reason := job.stop.reason(job.world, waiting=True):
             raise agreed(Stopped(f"stopped by {reason} while waiting for {ending.name}"))
         time.sleep(pause)
         pause = min(pause * 1.2, longest_pause)
@@ -106,7 +106,7 @@ def _locked(job: Job, ending: Ending) -> Iterator[None]:
             lock.release()
 
 
-def sweep(job: Job, ending: Ending) -> None:
+def clear_up(job: Job, ending: Ending) -> None:
     """Clear up after a job that died when it had just published a table. Not collective."""
     work = Folder(job.directory).work_folder(ending)
     lock = locks.Lock(work)
@@ -144,12 +144,12 @@ def _forget(work: Path, up_to: float = math.inf) -> None:
                 path.unlink()
 
 
-def _witness(job: Job, ending: Ending) -> dict[str, Any]:
+def _confirmation(job: Job, ending: Ending) -> dict[str, Any]:
     """Solve under another layout, and return what that run found. It survives a checkpoint."""
     layout = next(name for name in STYLES if name != job.settings.layout)
     path = Folder(job.directory).work_folder(ending) / f"{layout}.confirmation"
-    witness: dict[str, Any] | None = job.world.on_root(lambda: read_sealed(path))
-    if witness is None:
+    confirmation: dict[str, Any] | None = job.world.on_root(lambda: read_sealed(path))
+    if confirmation is None:
         with Run(job, ending, layout) as run:
             run.solve()
             job.world.on_all(lambda: deque(run.batches(), maxlen=0))
@@ -157,23 +157,23 @@ def _witness(job: Job, ending: Ending) -> dict[str, Any]:
         found = {"layout": layout, "digest": digest, "statistics": statistics}
         job.world.on_root(lambda: write_sealed(path, found))
         return found
-    return witness
+    return confirmation
 
 
 def _solve(job: Job, ending: Ending) -> Solved:
     world, started = job.world, time.perf_counter()
     folder = Folder(job.directory)
     try:
-        witness = _witness(job, ending) if job.settings.confirm else None
+        confirmation = _confirmation(job, ending) if job.settings.confirm else None
         with Run(job, ending, job.settings.layout) as run:
             run.solve()
             solve_seconds = time.perf_counter() - started
-            draft, header = _write(job, run, solve_seconds, witness)
-        if witness:
-            world.on_all(lambda: _compare(header, witness))
+            draft, header = _write(job, run, solve_seconds, confirmation)
+        if confirmation:
+            world.on_all(lambda: _compare(header, confirmation))
             with world.on_all(lambda: Table(draft, shard_folder=folder.path)) as table:
                 check_bytes(world, table)
-                world.on_all(lambda: _compare(table.header, witness))
+                world.on_all(lambda: _compare(table.header, confirmation))
     except FaultError:
         if world.rank == 0:  # there is no telling which run went wrong, so keep neither
             _forget(folder.work_folder(ending))
@@ -186,16 +186,16 @@ def _solve(job: Job, ending: Ending) -> Solved:
     )
 
 
-def _compare(header: Header, witness: dict[str, Any]) -> None:
-    if (header.digest, header.statistics) != (witness["digest"], witness["statistics"]):
+def _compare(header: Header, confirmation: dict[str, Any]) -> None:
+    if (header.digest, header.statistics) != (confirmation["digest"], confirmation["statistics"]):
         raise FaultError(
             f"{header.ending.name} is not published: the layouts {header.provenance['layout']} "
-            f"and {witness['layout']} gave different results"
+            f"and {confirmation['layout']} gave different results"
         )
 
 
 def _write(
-    job: Job, run: Run, solve_seconds: float, witness: dict[str, Any] | None
+    job: Job, run: Run, solve_seconds: float, confirmation: dict[str, Any] | None
 ) -> tuple[Path, Header]:
     world, settings, ending = job.world, job.settings, run.layout.ending
     token = world.broadcast(new_token())
@@ -217,7 +217,7 @@ def _write(
             "backend": settings.backend,
             "layout": run.layout.name,
             "leading_axes": run.layout.leading,
-            "confirmed_by": witness and witness["layout"],
+            "confirmed_by": confirmation and confirmation["layout"],
             "solve_seconds": round(solve_seconds, 3),
             "peak_bytes_per_rank": max(world.allgather(peak_memory_bytes())),
         }

@@ -8,7 +8,7 @@ from functools import cache
 
 from hyperboard.jobs.solving.progress import Progress
 from hyperboard.jobs.solving.run import Job
-from hyperboard.jobs.solving.stop_condition import StopWatch
+from hyperboard.jobs.solving.stop_condition import StopCondition
 from hyperboard.jobs.solving.table import make
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import STYLES
@@ -44,7 +44,7 @@ def _solve(folder, name, layout, confirm, injector):
         communicator = FaultyCommunicator(MPI, injector)
         world = MpiWorld(communicator, communicator)
     settings = FaultySettings(layout=layout, confirm=confirm, injector=injector)
-    job = Job(world, folder / "tables", settings, StopWatch(), Progress())
+    job = Job(world, folder / "tables", settings, StopCondition(), Progress())
     try:
         make(job, Ending.from_name(name))
         ending = "harmless"
