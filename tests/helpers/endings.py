@@ -48,9 +48,14 @@ def digest_of(outcome):
     return outcome.expect(0).rows[-1]["digest"]
 
 
+@cache
 def right_digest(name):
-    """Return the checked digest if there is one, and else that of a plain run on one process."""
-    return known_digest(Ending.from_name(name)) or _solved(name)["digest"]
+    """Return the known digest, or else that of values which the independent solver confirms."""
+    if known := known_digest(Ending.from_name(name)):
+        return known
+    call("crosscheck", *reading(name))
+    call("verify", *reading(name))
+    return _solved(name)["digest"]
 
 
 def header_of(name, folder):
