@@ -15,5 +15,9 @@ class DamagedTableError(HyperboardError):
     exit_status = 2
 
 
+class IncompleteTableError(DamagedTableError):
+    """A table lacks a shard."""
+
+
 class StorageError(HyperboardError):
-    """The folder cannot be written to, or is full."""
+    """The file system failed or is full. That says nothing against the files in it."""

@@ -7,7 +7,6 @@ job can do, whereas two could both succeed in deleting a lock and making it agai
 
 import json
 import os
-import re
 import socket
 import threading
 import time
@@ -17,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from hyperboard.checksums.publication import new_token
+from hyperboard.checksums.publication import entries, new_token
 
 HEARTBEAT_SECONDS = 10
 STALE_SECONDS = 180  # NFS clients may see a file's time a minute late
@@ -32,10 +31,7 @@ def _process_space() -> str:
 
 
 def _numbers(folder: Path) -> list[int]:
-    with suppress(FileNotFoundError):
-        matches = (re.fullmatch(r"lock\.([0-9]+)", name) for name in os.listdir(folder))
-        return sorted(int(match[1]) for match in matches if match)
-    return []
+    return sorted(int(path.suffix[1:]) for path in entries(folder, r"lock\.[0-9]+"))
 
 
 def _server_time(folder: Path) -> float:
@@ -61,7 +57,7 @@ def _is_running(pid: int) -> bool:
 def _live_holder(folder: Path, number: int) -> str | None:
     path = folder / f"lock.{number}"
     try:
-        with open(path) as file:  # opening makes NFS fetch the attributes afresh
+        with open(path, "rb") as file:  # opening makes NFS fetch the attributes afresh
             text, beaten = file.read(), os.fstat(file.fileno()).st_mtime
     except FileNotFoundError:
         return None
@@ -72,8 +68,9 @@ def _live_holder(folder: Path, number: int) -> str | None:
         if owner["space"] == _process_space() and not _is_running(owner["pid"]):
             return None
         return f"process {owner['pid']} on {owner['host']}"
-    except (ValueError, KeyError, TypeError):
-        return "a job that is starting"
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        # No job takes a garbled lock for its own, but one that is being written reads as blank.
+        return None if text.strip(b"\0") else "a job that is starting"
 
 
 def holder(folder: Path, but: int | None = None) -> str | None:
@@ -106,10 +103,13 @@ class Lock:
         self._number = max(earlier, default=0) + 1
         if holder(self._folder):
             return False
+        with suppress(FileExistsError):
+            self._folder.mkdir()
         try:
-            self._folder.mkdir(exist_ok=True)
             file = open(self._path, "x")  # noqa: SIM115
         except (FileExistsError, FileNotFoundError):  # another job was first, or just finished
+            if self._folder.is_symlink():
+                self._folder.stat()  # a link to nowhere would never get better
             return False
         try:
             with file:
@@ -129,14 +129,22 @@ class Lock:
     def is_held(self) -> bool:
         """Say whether the lock is still ours: a job that stalls for minutes may lose it."""
         try:
-            return self._path.read_text() == self._owner
+            return self._path.read_bytes() == self._owner.encode()
         except OSError:
             return False
+
+    def is_gone(self) -> bool:
+        """Say whether the lock is proved to be lost, which a failure to read does not."""
+        try:
+            return self._path.read_bytes() != self._owner.encode()
+        except OSError as error:
+            return isinstance(error, FileNotFoundError | NotADirectoryError)
 
     def _beat(self) -> None:
         while not self._released.wait(HEARTBEAT_SECONDS):
             with suppress(OSError):
-                os.utime(self._path)
+                if self.is_held():
+                    os.utime(self._path)
 
     def _remove(self) -> None:
         with suppress(OSError):

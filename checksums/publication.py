@@ -4,15 +4,18 @@ import errno
 import hashlib
 import json
 import os
+import re
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from hyperboard.checksums.digest import canonical_json
 from hyperboard.checksums.errors import StorageError
 
+TOKEN = "[0-9a-f]{16}"  # what `new_token` returns
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 
 
@@ -21,13 +24,20 @@ def new_token() -> str:
 
 
 @contextmanager
-def storing(path: Path) -> Iterator[None]:
-    """Turn a failure to write into a one-line error."""
+def storing(path: Path, verb: str = "write") -> Iterator[None]:
+    """Turn a failure of the file system into a one-line error."""
     try:
         yield
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else str(error).splitlines()[0]
-        raise StorageError(f"cannot write {path}: {cause}") from error
+        raise StorageError(f"cannot {verb} {path}: {cause}") from error
+
+
+def entries(folder: Path, pattern: str) -> list[Path]:
+    """List what matches a regular expression. Unlike `glob`, this hides no failure to read."""
+    with storing(folder, "read"), suppress(FileNotFoundError, NotADirectoryError):
+        return [folder / name for name in os.listdir(folder) if re.fullmatch(pattern, name)]
+    return []
 
 
 def sync(path: Path) -> None:
@@ -60,23 +70,43 @@ def publish(draft: Path, path: Path) -> bool:
     return True
 
 
+def replace_file(path: Path, content: str | bytes) -> None:
+    """Write a whole file, text as UTF-8. If that fails, the earlier file is left as it was."""
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    with storing(path):
+        if path.exists() and not path.is_file():  # such as /dev/stdout
+            path.write_bytes(data)
+            return
+        target = Path(os.path.realpath(path))  # so that a link stays a link
+        draft = target.with_name(f"{new_token()}.tmp")
+        try:
+            draft.write_bytes(data)
+            if target.exists():
+                os.close(os.open(target, os.O_WRONLY))  # a write-protected file is not replaced
+                shutil.copymode(target, draft)
+            sync(draft)
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+        sync(target.parent)
+
+
+def _seal(text: bytes) -> bytes:
+    return hashlib.sha256(text).hexdigest().encode() + b"\n"
+
+
 def write_sealed(path: Path, item: Any) -> None:
     """Write JSON and its checksum, atomically."""
     text = canonical_json(item).encode()
-    draft = path.with_suffix(f".{new_token()}.tmp")
-    with storing(path):
-        draft.write_bytes(text + b"\n" + hashlib.sha256(text).hexdigest().encode() + b"\n")
-        sync(draft)
-        os.replace(draft, path)
-        sync(path.parent)
+    replace_file(path, text + b"\n" + _seal(text))
 
 
 def read_sealed(path: Path) -> Any:
-    """Return what `write_sealed` wrote, or None if the file is missing or damaged."""
-    try:
-        text, _, checksum = path.read_bytes().partition(b"\n")
-    except OSError:
-        return None
-    return (
-        json.loads(text) if checksum == hashlib.sha256(text).hexdigest().encode() + b"\n" else None
-    )
+    """Return what `write_sealed` wrote, or None if the file is missing or damaged.
+
+    A failure to read may pass, so it proves neither, and raises StorageError.
+    """
+    with storing(path, "read"), suppress(FileNotFoundError):
+        text, _, seal = path.read_bytes().partition(b"\n")
+        return json.loads(text) if seal == _seal(text) else None
+    return None

@@ -6,6 +6,7 @@ from hyperboard.checksums.manifest import manifest_line
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
 from hyperboard.commands.output import emit
+from hyperboard.jobs.solving.status import whole_table
 from hyperboard.storage.folder import Folder
 
 
@@ -18,7 +19,7 @@ def run(options: Namespace) -> int:
     with Folder(options.dir) as folder:
         # All are opened first, so that a damaged table does not leave half a manifest.
         endings = selection.tables_named(options, folder)
-        digests = {ending.name: folder.table(ending).header.digest for ending in endings}
+        digests = {ending.name: whole_table(folder, ending).header.digest for ending in endings}
     for name, digest in digests.items():
         emit(options, {"digest": digest, "name": name}, manifest_line(name, digest))
     return 0

@@ -16,7 +16,8 @@ from hyperboard.jobs.solving.progress import Progress
 from hyperboard.jobs.solving.run import Job
 from hyperboard.jobs.solving.settings import Settings
 from hyperboard.jobs.solving.stop_condition import StopCondition, Stopped
-from hyperboard.jobs.solving.table import Solved, clear_up, find, make
+from hyperboard.jobs.solving.table import Solved, find, make
+from hyperboard.jobs.solving.work_folder import WorkFolder
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
 from hyperboard.runtime.errors import InputError
@@ -46,7 +47,7 @@ def solve_all(
     found = world.on_root(lambda: {ending: find(job, ending) for ending in endings})
     if world.rank == 0:
         for ending in filter(found.get, endings):
-            clear_up(job, ending)
+            WorkFolder(directory, ending).tidy_if_abandoned()
     if missing := [ending for ending in endings if not found[ending]]:
         given = settings.memory_bytes
         available = memory_per_rank_bytes(world) if given is None else given

@@ -5,15 +5,23 @@ and writes new ones, so it may have any number of ranks, and never changes what 
 """
 
 import itertools
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hyperboard.checksums.errors import StorageError
-from hyperboard.checksums.publication import read_sealed, sync, write_sealed
+from hyperboard.checksums.publication import (
+    TOKEN,
+    entries,
+    read_sealed,
+    storing,
+    sync,
+    write_sealed,
+)
 from hyperboard.jobs.solving.journal import Journal, JournalRecord, sound_records
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
@@ -24,6 +32,7 @@ from hyperboard.solver.fixpoint import outcomes
 from hyperboard.solver.primitives import Runs, joined
 
 CHECKPOINT_VERSION = 1
+IDENTITY = "version", "ending", "built_from", "layout"  # the fields that say which work it saves
 
 
 def journal_path(run_folder: Path, rank: int) -> Path:
@@ -58,16 +67,16 @@ class Checkpoint:
             yield record
             end = record.end
 
-    def damage(self, world: World, ending: Ending) -> str | None:
+    def _is_whole(self, writer: int) -> bool:
+        ends = (record.end for record in sound_records(journal_path(self.path.parent, writer)))
+        return any(end >= self.journal_bytes[writer] for end in itertools.chain([0], ends))
+
+    def damage(self, world: World) -> str | None:
         """Read all journals, and name one that is damaged. Collective."""
-        found = None
-        try:
-            for writer in range(world.rank, len(self.journal_bytes), world.size):
-                for _ in self._records(writer):
-                    pass
-        except StorageError as error:
-            found = str(error)
-        return next(filter(None, world.allgather(found)), None)
+        writers = range(world.rank, len(self.journal_bytes), world.size)
+        own = world.on_all(lambda: [writer for writer in writers if not self._is_whole(writer)])
+        damaged = list(itertools.chain(*world.allgather(own)))
+        return f"{journal_path(self.path.parent, damaged[0])} is damaged" if damaged else None
 
     def plies(self, ending: Ending, own: Ints) -> Iterator[list[Runs]]:
         """Yield what each ply decided in these slices."""
@@ -99,21 +108,20 @@ def _in_slots(own: Ints, runs: Runs) -> Runs:
     )
 
 
-def _files(work_folder: Path) -> list[Path]:
-    """Return the checkpoint files, the most advanced first."""
-    return sorted(work_folder.glob("run-*/*.checkpoint"), key=lambda path: path.name, reverse=True)
+def run_folders(work_folder: Path) -> list[Path]:
+    return entries(work_folder, f"run-{TOKEN}")
 
 
-def _read(path: Path) -> Checkpoint | None:
-    fields = read_sealed(path)
-    return (
-        Checkpoint(path, **fields) if fields and fields["version"] == CHECKPOINT_VERSION else None
-    )
+def saved(work_folder: Path) -> list[tuple[Path, Any]]:
+    """Return each checkpoint file, the most advanced first, and its fields or None if damaged."""
+    paths = [p for run in run_folders(work_folder) for p in entries(run, r"[0-9]+\.checkpoint")]
+    paths.sort(key=lambda path: path.name, reverse=True)
+    return [(path, read_sealed(path)) for path in paths]
 
 
-def newest(work_folder: Path) -> Checkpoint | None:
-    """Return the most advanced checkpoint, without reading its journals."""
-    return next(filter(None, map(_read, _files(work_folder))), None)
+def newest_ply(work_folder: Path) -> int | None:
+    """Return how far the most advanced checkpoint has got, without reading its journals."""
+    return next((int(path.stem) for path, fields in saved(work_folder) if fields), None)
 
 
 def find_usable(
@@ -123,24 +131,26 @@ def find_usable(
     built_from: dict[str, str],
     warn: Callable[[str], None],
 ) -> Checkpoint | None:
-    """Return the most advanced sound checkpoint, and name and remove those that are not.
+    """Return the most advanced checkpoint that fits. Collective.
 
-    Collective.
+    Those that are passed over are named. Only those that were read and found damaged are removed.
     """
     ending = layout.ending
-    for path, found in world.on_root(lambda: [(p, _read(p)) for p in _files(work_folder)]):
-        if found and found.layout != layout.name:
+    for path, fields in world.on_root(lambda: saved(work_folder)):
+        damage = misfit = None
+        if fields is None:
+            damage = "it does not match its checksum"
+        elif fields["version"] != CHECKPOINT_VERSION:
+            misfit = "another release made it"
+        elif (found := Checkpoint(path, **fields)).layout != layout.name:
             continue
-        if found is None:
-            problem: str | None = "it does not match its checksum"
         elif (found.ending, found.built_from) != (ending.name, built_from):
-            problem = "it was made from other tables"
-        else:
-            problem = found.damage(world, ending)
-        if problem is None:
+            misfit = "it was made from other tables"
+        elif not (damage := found.damage(world)):
             return found
-        warn(f"checkpoint {path} is not used: {problem}")
-        world.on_root(path.unlink)
+        warn(f"checkpoint {path} is not used: {damage or misfit}")
+        if damage:
+            world.on_root(partial(path.unlink, missing_ok=True))
     return None
 
 
@@ -172,21 +182,9 @@ def save(
             )
         )
         del fields["path"]
-        sync(run_folder)
-        write_sealed(path, fields)
-        sync(run_folder.parent)
-        prune(run_folder.parent)
+        with storing(path):
+            sync(run_folder)
+            write_sealed(path, fields)
+            sync(run_folder.parent)
 
     world.on_root(record)
-
-
-def prune(work_folder: Path) -> None:
-    """Remove drafts, and all runs but those that have a layout's two newest checkpoints."""
-    kept: set[Path] = set()
-    readable = sorted(filter(None, map(_read, _files(work_folder))), key=lambda one: one.layout)
-    for _, checkpoints in itertools.groupby(readable, lambda one: one.layout):
-        kept.update(checkpoint.path.parent for checkpoint in itertools.islice(checkpoints, 2))
-    for folder in set(work_folder.glob("run-*")) - kept:
-        shutil.rmtree(folder, ignore_errors=True)
-    for path in itertools.chain(work_folder.glob("*.tmp"), work_folder.glob("run-*/*.tmp")):
-        path.unlink(missing_ok=True)

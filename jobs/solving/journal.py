@@ -7,6 +7,7 @@ values; read back by ply, it is the checkpoint.
 import os
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -128,19 +129,19 @@ class JournalRecord(NamedTuple):
 
 
 def sound_records(path: Path) -> Iterator[JournalRecord]:
-    """Yield the records of a journal, up to the first that is damaged or cut off."""
-    try:
-        with open(path, "rb") as file:
-            while len(head := file.read(_HEAD_BYTES)) == _HEAD_BYTES:
-                if head[_HEAD.size :] != struct.pack("<I", crc32(head[: _HEAD.size])):
+    """Yield the records of a journal, up to the first that is damaged or cut off.
+
+    A failure to read is no damage, and raises StorageError.
+    """
+    with storing(path, "read"), suppress(FileNotFoundError), open(path, "rb") as file:
+        while len(head := file.read(_HEAD_BYTES)) == _HEAD_BYTES:
+            if head[_HEAD.size :] != struct.pack("<I", crc32(head[: _HEAD.size])):
+                return
+            step, side, code, run_count, entries, *checksums = _HEAD.unpack_from(head)
+            lengths = (run_count, run_count, entries, entries)
+            kinds = (column.dtype for column in NO_RUNS.columns)
+            columns = list(map(np.empty, lengths, kinds))
+            for column, checksum in zip(columns, checksums, strict=True):
+                if not _fill(file, column) or crc32(column.data) != checksum:
                     return
-                step, side, code, run_count, entries, *checksums = _HEAD.unpack_from(head)
-                lengths = (run_count, run_count, entries, entries)
-                kinds = (column.dtype for column in NO_RUNS.columns)
-                columns = list(map(np.empty, lengths, kinds))
-                for column, checksum in zip(columns, checksums, strict=True):
-                    if not _fill(file, column) or crc32(column.data) != checksum:
-                        return
-                yield JournalRecord(step, side, code, Runs._make(columns), file.tell())
-    except OSError:
-        return
+            yield JournalRecord(step, side, code, Runs._make(columns), file.tell())

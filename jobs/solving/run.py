@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from hyperboard.checksums.digest import Digest
-from hyperboard.checksums.publication import new_token, storing
 from hyperboard.jobs.solving import checkpoints
 from hyperboard.jobs.solving.journal import Journal
 from hyperboard.jobs.solving.progress import Progress
 from hyperboard.jobs.solving.settings import Settings
 from hyperboard.jobs.solving.stop_condition import StopCondition, Stopped
-from hyperboard.layouts.ending import Ending
+from hyperboard.jobs.solving.work_folder import WorkFolder
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.partition import Partition
 from hyperboard.runtime.arrays import Codes, Ints
@@ -47,23 +46,25 @@ class Job:
 class Run:
     """Everything here is collective. Use it as a context manager."""
 
-    def __init__(self, job: Job, ending: Ending, layout_name: str) -> None:
-        self._job, self._world, self._ending = job, job.world, ending
+    def __init__(self, job: Job, work: WorkFolder, layout_name: str) -> None:
+        ending = work.ending
+        self._job, self._world, self._ending, self._work = job, job.world, ending, work
         # A cache of its own, so that two runs that confirm each other share no data.
         self._folder = Folder(job.directory, SMALLER_CACHE_BYTES)
         self.built_from = job.world.on_all(
             lambda: {one.name: self._folder.table(one).header.digest for one in ending.smaller}
         )
-        work = self._folder.work_folder(ending)
         layout = Layout.choose(ending, layout_name, job.world.size)
-        self._resumed = checkpoints.find_usable(job.world, work, layout, self.built_from, job.note)
+        self._resumed = checkpoints.find_usable(
+            job.world, work.path, layout, self.built_from, job.note
+        )
         self.partition = Partition(layout, job.world.size)
         if self._resumed:
             job.note(f"{ending.name}: resuming after ply {self._resumed.ply}")
             self.partition = self._resumed.partition(ending, job.world.size)
         self.layout = self.partition.layout
         self._own = self.partition.owned(job.world.rank)
-        self._run_folder = job.world.on_root(partial(_new_run_folder, work))
+        self._run_folder = job.world.on_root(work.new_run_folder)
         path = checkpoints.journal_path(self._run_folder, job.world.rank)
         self._journal = job.world.on_all(lambda: Journal(path, self._own))
         self._ply = -1  # counting on through all stages
@@ -118,6 +119,7 @@ class Run:
                 self.built_from,
                 self._ply,
             )
+            self._world.on_root(self._work.prune_runs)
             self._saved_ply, self._saved_at = self._ply, time.monotonic()
 
     def stop_if_asked(self) -> None:
@@ -143,11 +145,3 @@ class Run:
     def summary(self) -> tuple[str, dict[str, Any]]:
         """Return the digest and the statistics of what `batches` yielded."""
         return self._digest.finish(self._world), self._census.finish(self._world)
-
-
-def _new_run_folder(work_folder: Path) -> Path:
-    folder = work_folder / f"run-{new_token()}"
-    with storing(folder):
-        checkpoints.prune(work_folder)
-        folder.mkdir()
-    return folder

@@ -1,25 +1,42 @@
 """How far a folder has got with a table."""
 
 from hyperboard.checksums import locks
+from hyperboard.checksums.errors import DamagedTableError, IncompleteTableError
 from hyperboard.jobs.solving import checkpoints
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import HyperboardError
 from hyperboard.runtime.units import format_bytes
 from hyperboard.storage.folder import Folder
+from hyperboard.storage.reader import Table
+
+
+def whole_table(folder: Folder, ending: Ending) -> Table:
+    """Open a table, and make sure that each of its shards is there, is its own, and is not cut."""
+    table = folder.table(ending)
+    for shard in table.header.shards:
+        if not (table.path.resolve().parent / shard["path"]).exists():
+            raise IncompleteTableError(
+                f"{table.path} is incomplete: bring back its shard {shard['path']}, "
+                "or delete it and solve it again"
+            )
+        table.chunk(0, shard["runs"][0][0])
+    return table
 
 
 def status_of(folder: Folder, ending: Ending) -> tuple[str, str]:
-    """Return done, damaged, running, checkpointed or missing, and some detail."""
+    """Return a word for the state, such as done or checkpointed, and some detail."""
     if folder.holds(ending):
         try:
-            table = folder.table(ending)
+            table = whole_table(folder, ending)
+        except IncompleteTableError as error:
+            return "incomplete", str(error)
         except HyperboardError as error:
-            return "damaged", str(error)
+            return "damaged" if isinstance(error, DamagedTableError) else "unreadable", str(error)
         confirmed = ", confirmed" if table.header.provenance["confirmed_by"] else ""
         return "done", format_bytes(table.size_bytes) + confirmed
     work = folder.work_folder(ending)
-    checkpoint = checkpoints.newest(work)
-    saved = f"saved up to ply {checkpoint.ply}" if checkpoint else ""
+    ply = checkpoints.newest_ply(work)
+    saved = "" if ply is None else f"saved up to ply {ply}"
     if holder := locks.holder(work):
         return "running", ", ".join(filter(None, (holder, saved)))
-    return ("checkpointed", saved) if checkpoint else ("missing", "")
+    return ("checkpointed", saved) if saved else ("missing", "")

@@ -161,3 +161,20 @@ def test_publishing_never_overwrites(tmp_path):
     assert publish.publish(first, path) and not publish.publish(second, path)
     assert publish.publish(first, path)  # as when NFS reports a failure after succeeding
     assert path.read_text() == "first"
+
+
+@pytest.mark.parametrize("content", [b"\xff\xfe\x80", b"[]", b"[" * 2000, b'{"pid": "\xe9"}'])
+def test_a_garbled_lock_is_nobodys(content, tmp_path):
+    prepare(NAME, tmp_path)
+    (tmp_path / f"{NAME}.work").mkdir()
+    (tmp_path / f"{NAME}.work" / "lock.1").write_bytes(content)
+    assert call("status", "--dir", tmp_path, "--json").rows[-1]["state"] == "missing"
+    assert digest_of(call(*solving(NAME, tmp_path))) == right_digest(NAME)
+    assert not litter(tmp_path)
+
+
+@pytest.mark.parametrize("place", ["link", "gone/work"])
+def test_a_lock_that_can_never_be_taken_is_an_error(place, tmp_path):
+    (tmp_path / "link").symlink_to("nowhere")
+    with pytest.raises(FileNotFoundError):
+        locks.Lock(tmp_path / place).acquire()

@@ -1,0 +1,127 @@
+"""A table's work folder, with its lock, runs, confirmations and drafts, and all clearing up.
+
+Only the holder of the lock removes anything, and only what is proved useless. A failure to read
+proves nothing, so it ends the clearing up. Nothing here is collective.
+"""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from pathlib import Path
+
+from hyperboard.checksums.digest import canonical_json
+from hyperboard.checksums.locks import Lock
+from hyperboard.checksums.publication import TOKEN, entries, new_token, storing
+from hyperboard.jobs.solving import checkpoints
+from hyperboard.jobs.solving.status import whole_table
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.errors import HyperboardError, InputError
+from hyperboard.storage.folder import Folder
+
+CHECKPOINTS_KEPT = 2  # the newest may turn out to be damaged
+
+
+def _clearing(method: Callable[["WorkFolder"], None]) -> Callable[["WorkFolder"], None]:
+    @wraps(method)
+    def guarded(work: "WorkFolder") -> None:
+        with suppress(OSError, HyperboardError):
+            if work.lock.is_held():
+                method(work)
+
+    return guarded
+
+
+class WorkFolder:
+    def __init__(self, directory: Path, ending: Ending) -> None:
+        folder = Folder(directory)
+        self.ending, self._directory = ending, folder.path
+        self.path, self.table_path = folder.work_folder(ending), folder.path_of(ending)
+        self.lock = Lock(self.path)
+
+    def check_places(self) -> None:
+        """Refuse whatever lies where this folder or its table must go."""
+        for path in (self._directory, self.path, self.table_path):
+            if path.is_symlink() and not path.exists():
+                raise InputError(f"{path} is a link to {path.readlink()}, which is not there")
+        if self.path.is_file():
+            raise InputError(f"{self.path} is not a folder: move it out of the way")
+        if self.table_path.exists() and not self.table_path.is_file():
+            raise InputError(f"{self.table_path} is not a file: move it out of the way")
+
+    def draft(self, token: str) -> Path:
+        return self.path / f"{token}.tmp"
+
+    def shards(self, token: str) -> Path:
+        """Return where a draft's shards lie until they are published."""
+        return self.path / f"{self.ending.name}.{token}.shards"
+
+    def confirmation(self, layout: str) -> Path:
+        return self.path / f"{layout}.confirmation"
+
+    def new_run_folder(self) -> Path:
+        self.prune_runs()
+        folder = self.path / f"run-{new_token()}"
+        with storing(folder):
+            folder.mkdir()
+        return folder
+
+    def remove_published_shards(self, token: str) -> None:
+        """Remove shards from beside the table, which the caller knows to have other ones."""
+        shutil.rmtree(self._directory / self.shards(token).name, ignore_errors=True)
+
+    @_clearing
+    def prune_runs(self) -> None:
+        """Remove the runs that saved nothing, or that later checkpoints of the same work passed."""
+        kept, seen = set(), Counter[str]()
+        for path, fields in checkpoints.saved(self.path):
+            if fields:
+                work = canonical_json(list(map(fields.get, checkpoints.IDENTITY)))
+                seen[work] += 1
+                if seen[work] <= CHECKPOINTS_KEPT:
+                    kept.add(path.parent)
+        for folder in set(checkpoints.run_folders(self.path)) - kept:
+            shutil.rmtree(folder)
+
+    @_clearing
+    def remove_runs(self) -> None:
+        for folder in checkpoints.run_folders(self.path):
+            shutil.rmtree(folder)
+
+    @_clearing
+    def remove_confirmations(self) -> None:
+        for path in entries(self.path, r"\w+\.confirmation"):
+            path.unlink()
+
+    @_clearing
+    def tidy(self) -> None:
+        """Remove the drafts of runs that have ended, and what the published table makes useless."""
+        with Folder(self._directory) as folder:
+            header = whole_table(folder, self.ending).header if folder.holds(self.ending) else None
+        if header and header.provenance["confirmed_by"]:
+            self.remove_runs()
+            self.remove_confirmations()
+        elif header and self.draft(header.storage.token).exists():
+            self.remove_runs()  # they led to this table, whereas later ones are confirming it
+        for shards in entries(self.path, rf".*\.{TOKEN}\.shards"):
+            shutil.rmtree(shards)
+        for draft in entries(self.path, rf"(\w+\.)?{TOKEN}\.tmp"):
+            if (self._directory / self.shards(draft.stem).name).exists():
+                if not header:
+                    continue  # its job died while publishing, and the table may have been moved
+                # A draft that was published has a second name, whatever that now is.
+                if draft.stem != header.storage.token and draft.stat().st_nlink == 1:
+                    self.remove_published_shards(draft.stem)
+            draft.unlink()
+
+    def tidy_if_abandoned(self) -> None:
+        """Clear up after a job that died when it had just published the table."""
+        with suppress(OSError, HyperboardError):  # tables may be reused from a read-only folder
+            if self.path.exists() and self.lock.acquire():
+                self.tidy()
+                self.release()
+
+    def release(self) -> None:
+        self.prune_runs()
+        self.lock.release()
