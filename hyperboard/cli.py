@@ -10,7 +10,6 @@ from typing import NoReturn
 
 from hyperboard.runtime.errors import HyperboardError, InputError
 from hyperboard.runtime.signals import catch_stop_signals
-from hyperboard.runtime.text import TextError
 from hyperboard.version import VERSION
 
 # Each has a module in `commands`, which is imported only when it is run.
@@ -81,16 +80,12 @@ def _run(words: Sequence[str]) -> int:
 def _fail(error: BaseException) -> int:
     from hyperboard.runtime import world
 
-    status = getattr(
-        error, "exit_status", 2 if isinstance(error, TextError | world.LaunchError) else 1
-    )
+    status = getattr(error, "exit_status", 2 if isinstance(error, world.LaunchError) else 1)
     running = world.started_world()
     alone = running is not None and running.size > 1 and not world.is_agreed(error)
     if isinstance(error, KeyboardInterrupt):
         status = 130
-    elif not isinstance(
-        error, HyperboardError | TextError | world.LaunchError | OSError | MemoryError
-    ):
+    elif not isinstance(error, HyperboardError | world.LaunchError | OSError | MemoryError):
         traceback.print_exception(error)
     elif alone or (running.rank if running else world.launched_rank()) == 0:
         cause = "out of memory" if isinstance(error, MemoryError) else str(error)

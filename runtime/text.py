@@ -1,22 +1,25 @@
 """Reading the text files that people save, whatever their encoding and line ends."""
 
-import codecs
 import io
 import re
 import sys
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, NamedTuple, TextIO
+
+from hyperboard.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 MOST_LINE_CHARACTERS = 10_000
+MOST_UNREADABLE_CHARACTERS = 20_000_000  # with more, a file is refused rather than read past them
+COMMENTS = ("#", "//", "%", ";")
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_NARROW = ("ascii", "utf_8", "cp1252", "latin_1")
+_WIDE = ("utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be")
+_BEYOND_ASCII = re.compile("[\x80-\xff]+")
+_NUL = "it holds a NUL, so it is damaged or not a text file"
 _PLAIN = str.maketrans(
     dict.fromkeys("\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\u00ad\x1a")
     | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
@@ -25,15 +28,10 @@ _PLAIN = str.maketrans(
 )
 
 
-def _as_windows_text(error: Any) -> tuple[str, int]:
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("hyperboard-cp1252", _as_windows_text)
-
-
-class TextError(ValueError):
-    """A file cannot be read as text."""
+class Line(NamedTuple):
+    number: int
+    text: str  # stripped; of an overlong line, only the start
+    fault: str = ""  # why it cannot be used
 
 
 def plain(text: str) -> str:
@@ -41,41 +39,59 @@ def plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PLAIN)
 
 
-def _encoding(start: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    if re.match(rb"(?:[^\0]\0){2}", start):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(?:\0[^\0]){2}", start) else "utf-8"
+def _decoded(data: bytes, encodings: tuple[str, ...], sample_bytes: int) -> "CharsetMatch":
+    """A FEN is no prose, so the sample may be ten times as disorderly as the library's default."""
+    from charset_normalizer import from_bytes  # slow to import, and most calls read no file
+
+    matches = from_bytes(data, 1, sample_bytes, 2.0, list(encodings), preemptive_behaviour=False)
+    if (best := matches.best()) is None:
+        raise UnicodeError
+    return best
 
 
-@contextmanager
-def opened(path: str) -> Iterator[TextIO]:
-    """Open a text file for reading, in whichever encoding it has. `-` is standard input."""
+def _word(found: re.Match[str]) -> str:
+    """Files that were joined may differ in their encodings, so each word has its own."""
+    return str(_decoded(found[0].encode("latin_1"), _NARROW, 0))
+
+
+def _lines(text: TextIO, most_characters: int) -> Iterator[Line]:
+    unreadable = 0
+    for number, line in enumerate(iter(lambda: text.readline(most_characters), ""), 1):
+        fault, rest = _NUL * ("\0" in line.rstrip("\0")), line
+        while len(rest) == most_characters and not rest.endswith("\n"):
+            fault, rest = f"longer than {most_characters:,} characters", text.readline(len(rest))
+            if (unreadable := unreadable + len(rest)) > MOST_UNREADABLE_CHARACTERS:
+                raise UnicodeError
+        line = _BEYOND_ASCII.sub(_word, line) if text.encoding == "latin_1" else line
+        yield Line(number, line.strip().strip("\ufeff\ufffd\x1a\0").strip(), fault)
+
+
+def read_lines(path: str, most_characters: int = MOST_LINE_CHARACTERS) -> Iterator[Line]:
+    """Yield all of a file's lines as they arrive. `-` is standard input."""
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as raw:
-            yield io.TextIOWrapper(raw, _encoding(raw.peek(4)), "hyperboard-cp1252")
-    except BrokenPipeError:  # the caller's output, not our input
-        raise
+            # Only wide characters hold NULs. Latin-1 hands the bytes of the others on as they are.
+            start = (start := raw.peek())[: len(start) // 4 * 4]
+            found = _decoded(start, _NARROW + _WIDE, 512).encoding if b"\0" in start else ""
+            text = io.TextIOWrapper(raw, found if found in _WIDE else "latin_1", "replace")
+            yield from _lines(text, most_characters)
     except OSError as error:
-        raise TextError(f"cannot read {path}: {error.strerror}") from None
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
-        raise TextError(f"{path} is not a text file") from None
+        raise InputError(f"{path} is not a text file") from None
 
 
-def lines_of(
-    path: str, comments: tuple[str, ...] = ("#", "//", "%", ";")
-) -> Iterator[tuple[int, str]]:
-    """Yield a file's numbered lines, stripped, without blank ones and comments."""
-    with opened(path) as text:
-        for number, line in enumerate(iter(lambda: text.readline(MOST_LINE_CHARACTERS), ""), 1):
-            if "\0" in line.rstrip("\0"):
-                raise TextError(f"{path} is not a text file")
-            if len(line) == MOST_LINE_CHARACTERS and not line.endswith("\n"):
-                raise TextError(
-                    f"{path}, line {number}: longer than {MOST_LINE_CHARACTERS:,} characters"
-                )
-            line = line.strip().strip("\ufeff\x1a\0").strip()
-            if line.strip(",;\"' \t") and not line.lstrip('"').startswith(comments):
-                yield number, line
+def entries_of(path: str, comments: tuple[str, ...] = COMMENTS) -> Iterator[Line]:
+    """Yield the lines that are neither blank nor comments, and those with a fault."""
+    for line in read_lines(path):
+        is_remark = line.text.lstrip('"').startswith(comments)
+        if line.fault or (line.text.strip(",;\"' \t") and not is_remark):
+            yield line
+
+
+def lines_of(path: str, comments: tuple[str, ...] = COMMENTS) -> Iterator[tuple[int, str]]:
+    """Like `entries_of`, for a file that is of use only as a whole: a fault refuses it."""
+    for number, text, fault in entries_of(path, comments):
+        if fault:
+            raise InputError(f"{path}, line {number}: {fault}")
+        yield number, text

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from hyperboard.game.python_chess import python_chess
-from hyperboard.runtime.errors import quoted
-from hyperboard.runtime.text import TextError, opened, plain
+from hyperboard.runtime.errors import InputError, quoted
+from hyperboard.runtime.text import plain, read_lines
 
 MOST_GAME_CHARACTERS = 1_000_000
 
@@ -37,13 +37,11 @@ class Record(NamedTuple):
 
 
 def _lines(path: str) -> Iterator[tuple[int, str]]:
-    with opened(path) as text:
-        for number, line in enumerate(iter(lambda: text.readline(MOST_GAME_CHARACTERS), ""), 1):
-            line = plain(line).strip("\x1a\0\n").replace("\u2044", "/")
-            if "\0" in line:
-                raise TextError(f"{path} is not a text file")
-            for part in _JOINED.sub(r"\1\n", line).strip().split("\n"):
-                yield number, part
+    for number, line, fault in read_lines(path, MOST_GAME_CHARACTERS):
+        if fault:
+            raise InputError(f"{path}, line {number}: {fault}")
+        for part in _JOINED.sub(r"\1\n", plain(line).replace("\u2044", "/")).strip().split("\n"):
+            yield number, part
 
 
 def _games(path: str) -> Iterator[tuple[int, dict[str, str], str]]:
@@ -61,7 +59,7 @@ def _games(path: str) -> Iterator[tuple[int, dict[str, str], str]]:
             first, tags, moves, size, in_comment = 0, {}, [], 0, False
         first, size, after_blank = first or number, size + len(line) + 1, False
         if size > MOST_GAME_CHARACTERS:
-            raise TextError(f"{path}, line {first}: a game of over {size - 1:,} characters")
+            raise InputError(f"{path}, line {first}: a game of over {size - 1:,} characters")
         if tag:
             end = line.rfind('"]') + 2 if '"]' in line else len(line)  # moves may follow
             tags[tag[1]], line = line[:end], line[end:].strip()
