@@ -33,7 +33,7 @@ class Digest:
 
     def add(self, side: int, first_cell: int, values: Codes) -> None:
         """Add consecutive whole blocks of the logical tensor."""
-        cells = self._ending.block_cells
+        cells = self._ending.index.block_cells
         blocks: Any = np.ascontiguousarray(values, "<u2").reshape(-1, cells)
         first = 2 * (first_cell // cells) + side
         self._sum += sum(map(xxh3_128_intdigest, blocks, range(first, first + 2 * len(blocks), 2)))
@@ -42,7 +42,7 @@ class Digest:
     def finish(self, world: World) -> str:
         """Return the digest of all ranks' blocks. Collective."""
         total, blocks = map(sum, zip(*world.allgather((self._sum, self._blocks)), strict=True))
-        if blocks * self._ending.block_cells != 2 * self._ending.cells:
+        if blocks * self._ending.index.block_cells != 2 * self._ending.cells:
             raise AssertionError(f"{blocks} blocks do not make up {self._ending.name}")
         text = canonical_json(meaning(self._ending) | {"blocks": f"{total % 2**128:032x}"})
         return hashlib.sha256(text.encode()).hexdigest()

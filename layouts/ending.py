@@ -1,7 +1,9 @@
-"""What one table is about, and its logical tensor, which no layout or file setting changes."""
+"""What one table is about: a game, material and a metric."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from hyperboard.game.betza import parse_pieces
 from hyperboard.game.board import Board
@@ -9,11 +11,11 @@ from hyperboard.game.material import Material
 from hyperboard.game.men import FAIRY_LETTERS, PAWNS, has_both_sides
 from hyperboard.game.metrics import Metric
 from hyperboard.game.rules import CHESS, RULES, Game
-from hyperboard.layouts.orbits import MOST_KEY_PLACEMENTS, Orbits, orbits_of, symmetries_for
+from hyperboard.layouts.index import Index
+from hyperboard.layouts.orbits import can_index, symmetries_for
 from hyperboard.runtime.arrays import Ints
 from hyperboard.runtime.errors import InputError, quoted
 
-BLOCK_AXES = 2  # a logical block spans the last axes, this many if there are enough
 MOST_NAME_CHARACTERS = 200  # leaves room for suffixes within a file name's 255
 _STEP_NAMES = {False: "single", True: "double"}
 _BY_MOBILITY = "KNBRQ" + FAIRY_LETTERS
@@ -21,12 +23,7 @@ _BY_MOBILITY = "KNBRQ" + FAIRY_LETTERS
 
 @dataclass(frozen=True)
 class Ending:
-    """A game, a metric, and material, which is normalized on the way in.
-
-    The logical tensor has, for each side to move, one axis for the orbits of the key men and then
-    an axis of squares for each other man, in the order of `men`. The key men are the pawns, or the
-    first two men if there are none.
-    """
+    """The material is normalized on the way in. `index` says where each position lies."""
 
     game: Game
     material: Material
@@ -44,8 +41,8 @@ class Ending:
         board, pawns = self.board, self.pawns
         if len(self.material) > board.squares or pawns > board.squares - 2 * board.files:
             raise InputError(f"{self.material} does not fit on a {board} board")
-        if board.squares**pawns > MOST_KEY_PLACEMENTS:
-            most = max(n for n in range(pawns) if board.squares**n <= MOST_KEY_PLACEMENTS)
+        if not can_index(board, pawns):
+            most = max(n for n in range(pawns) if can_index(board, n))
             raise InputError(f"{self.material} has {pawns} pawns: the limit on {board} is {most}")
         if self.game.pieces and len(self.name) > MOST_NAME_CHARACTERS:
             raise InputError(f"the definitions of {self.material} are too long for a file's name")
@@ -102,21 +99,17 @@ class Ending:
 
     @property
     def key_count(self) -> int:
-        """How many of the first men are reduced by symmetry. Of the pieces, one is left over."""
+        """How many men are reduced by symmetry: the pawns, or else two pieces, but never all."""
         return self.pawns or min(2, len(self.men) - 1)
-
-    @property
-    def splits_like_men(self) -> bool:
-        """Whether some of a group of like men are key men and some are not, as in KKKvR."""
-        return self.men[self.key_count - 1] in self.men[self.key_count :]
 
     @property
     def symmetries(self) -> Ints:
         return symmetries_for(self.board, self.men)
 
     @cached_property
-    def orbits(self) -> Orbits:
-        return orbits_of(self.board, self.men[: self.key_count], bool(self.game.double_step))
+    def index(self) -> Index:
+        double_step = bool(self.game.double_step) and set(PAWNS) <= set(self.men)
+        return Index(self.board, self.men, self.key_count, double_step)
 
     @property
     def stages(self) -> list[range]:
@@ -124,31 +117,16 @@ class Ending:
 
         Where a pawn move ends the count, the result that it leads to must be known beforehand.
         """
-        least, most = (int(self.orbits.advancement[n]) for n in (0, self.orbits.ordinary - 1))
+        orbits = self.index.orbits
+        least, most = orbits.advancement(np.array([0, orbits.base_count - 1])).tolist()
         if self.metric.pawns_reset:
             return [range(n, n + 1) for n in range(most, least - 1, -1)]
         return [range(least, most + 1)]
 
     @property
-    def orbit_cells(self) -> int:
-        return int(self.board.squares ** (len(self.men) - self.key_count))
-
-    @property
-    def block_cells(self) -> int:
-        return min(self.orbit_cells, int(self.board.squares**BLOCK_AXES))
-
-    @property
     def cells(self) -> int:
         """The size of the logical tensor for one side to move."""
-        return len(self.orbits) * self.orbit_cells
-
-    def squares_of(self, cell: int) -> list[int]:
-        """Return each man's square in a cell of the logical tensor."""
-        others: list[int] = []
-        for _ in self.men[self.key_count :]:
-            cell, square = divmod(cell, self.board.squares)
-            others.insert(0, square)
-        return [*self.orbits.placements[cell].tolist(), *others]
+        return len(self.index.orbits) * self.index.orbit_cells
 
     def with_men(self, men: str) -> "Ending":
         return replace(self, material=Material.of(men))

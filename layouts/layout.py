@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperboard.layouts.bitboards import WORD_BITS, parts_of, square_set
-from hyperboard.layouts.ending import BLOCK_AXES, Ending
+from hyperboard.layouts.ending import Ending
+from hyperboard.layouts.index import BLOCK_AXES
 from hyperboard.layouts.orbits import fewest_orbits
 from hyperboard.runtime.arrays import Flags, Ints, Words, members
 from hyperboard.runtime.errors import InputError, quoted
@@ -119,7 +120,7 @@ class Layout:
 
     @property
     def slices(self) -> int:
-        return len(self.ending.orbits) * self.slices_per_orbit
+        return len(self.ending.index.orbits) * self.slices_per_orbit
 
     @property
     def slice_rows(self) -> int:
@@ -139,11 +140,7 @@ class Layout:
 
     def placements(self, slices: Ints) -> list[Ints]:
         """Return, for each leading axis, its man's square in each of these slices."""
-        further: list[Ints] = []
-        for _ in range(self.leading - self.ending.key_count):
-            slices, square = np.divmod(slices, self.squares)
-            further.insert(0, square)
-        return [*self.ending.orbits.placements[slices].T, *further]
+        return list(self.ending.index.squares(slices, self.leading))
 
     def orbits(self, slices: Ints) -> Ints:
         return slices // self.slices_per_orbit
@@ -154,10 +151,10 @@ class Layout:
 
     def homes(self, slices: Ints) -> Ints:
         """Return the same slices without their en passant squares."""
-        return self._moved_to(self.ending.orbits.homes[self.orbits(slices)], slices)
+        return self._moved_to(self.ending.index.orbits.base(self.orbits(slices)), slices)
 
     def in_stage(self, slices: Ints, stage: range) -> Flags:
-        advancement = self.ending.orbits.advancement[self.orbits(slices)]
+        advancement = self.ending.index.orbits.advancement(self.orbits(slices))
         return (advancement >= stage.start) & (advancement < stage.stop)
 
     def locate(self, placements: Sequence[Ints], passed: Ints | None = None) -> tuple[Ints, Ints]:
@@ -165,20 +162,14 @@ class Layout:
 
         `passed` has each placement's en passant square, or -1.
         """
-        orbits, images = self.ending.orbits, self.ending.symmetries
-        slices, symmetry = orbits.find(placements)
-        if passed is not None:
-            slices = orbits.with_passed(slices, np.where(passed < 0, -1, images[symmetry, passed]))
-        for square in placements[self.ending.key_count :]:
-            slices = slices * self.squares + images[symmetry, square]
-        return slices, symmetry
+        return self.ending.index.locate(placements, -1 if passed is None else passed)
 
     def twins(self, slices: Ints) -> tuple[Ints, Ints]:
         """Return the other slices that reflect these, each with the index of its original.
 
         Only further leading axes give twins, where a symmetry leaves the key men in place.
         """
-        rows = np.flatnonzero(self.ending.orbits.is_symmetric[self.orbits(slices)])
+        rows = np.flatnonzero(self.ending.index.orbits.is_symmetric(self.orbits(slices)))
         images = self.ending.symmetries[1:, np.array(self.placements(slices[rows]))]
         found, symmetry = self.locate(list(images.swapaxes(0, 1)))  # [symmetry, row]
         kept = (symmetry == 0) & (found != slices[rows])
@@ -186,11 +177,11 @@ class Layout:
 
     def passings(self, slices: Ints) -> tuple[Ints, Ints]:
         """Return the slices that add an en passant square to these, each with its home's index."""
-        orbits = self.ending.orbits
-        homes = orbits.homes[orbits.ordinary :]
-        starts = np.searchsorted(homes, np.arange(orbits.ordinary + 1))
+        orbits = self.ending.index.orbits
+        homes = orbits.base(np.arange(orbits.base_count, len(orbits)))
+        starts = np.searchsorted(homes, np.arange(orbits.base_count + 1))
         rows, numbers = members(starts, self.orbits(slices)) if len(homes) else (homes, homes)
-        return rows, self._moved_to(orbits.ordinary + numbers, slices[rows])
+        return rows, self._moved_to(orbits.base_count + numbers, slices[rows])
 
     def outer_squares(self) -> Ints:
         """Return the squares of the outer men in each row of a slice, as [outer axis, row]."""

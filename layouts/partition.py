@@ -64,7 +64,8 @@ class Partition:
         busy in the same stages, and pawn moves stay on a rank.
         """
         ending, per_orbit = self.layout.ending, self.layout.slices_per_orbit
-        rank, file = np.divmod(ending.orbits.placements.T, ending.board.files)
+        orbits = ending.index.orbits
+        rank, file = np.divmod(orbits.placements(np.arange(len(orbits))), ending.board.files)
         if ending.pawns:
             pawns, shape = ending.men[: ending.pawns], [ending.board.files] * ending.pawns
             mirrored = (with_like_men_sorted(pawns, image[file]) for image in ending.symmetries)
@@ -72,7 +73,7 @@ class Partition:
             keys = np.add.outer(groups * per_orbit, np.arange(per_orbit))
         else:
             keys = np.repeat(file[-1] - rank[-1], per_orbit)
-        return np.argsort(keys.ravel()[: ending.orbits.ordinary * per_orbit], kind="stable")
+        return np.argsort(keys.ravel()[: orbits.base_count * per_orbit], kind="stable")
 
     @cached_property
     def _owners(self) -> Ints:

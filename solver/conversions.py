@@ -20,7 +20,7 @@ def _targets(layout: Layout, slices: Ints, conversion: Conversion) -> tuple[Ints
     ranks_left = board.advance(target, 1 - side)
     possible = (target >= 0) & ((ranks_left == 0) == bool(promotion))
     if en_passant:
-        passed = layout.ending.orbits.passed[layout.orbits(slices)]
+        passed = layout.ending.index.orbits.en_passant(layout.orbits(slices))
         possible &= (target == passed) & (ranks_left == 2)
         prey = target - FORWARD[side] * board.files
     if victim is not None and victim < layout.leading:

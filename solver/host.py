@@ -48,7 +48,7 @@ class HostBackend(Backend[Plane, Front, Exits]):
         self.layout, self._world = layout, world
         self._partition = Partition(layout, world.size)
         self._own = self._partition.owned(world.rank)
-        self._weights = layout.ending.orbits.sizes[layout.orbits(self._own)]
+        self._weights = layout.ending.index.orbits.sizes(layout.orbits(self._own))
         # The slot that the inner men's moves lead into: they forfeit a right to take en passant.
         self._homes = np.searchsorted(self._own, layout.homes(self._own))
         self._in_focus = np.ones(len(self._own), bool)

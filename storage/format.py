@@ -82,7 +82,7 @@ class Storage:
 
 def chunk_cells_for(layout: Layout) -> int:
     """Return the size of a chunk: whole logical blocks, and a divisor of a slice."""
-    block = layout.ending.block_cells
+    block = layout.ending.index.block_cells
     blocks = layout.slice_cells // block
     return block * max(n for n in range(1, MOST_CHUNK_CELLS // block + 1) if blocks % n == 0)
 
@@ -122,9 +122,7 @@ class Header:
         # Strings of fixed length: those of variable length lie in a heap that has no checksum.
         file.attrs.update({key: np.bytes_(text) for key, text in texts.items()})
         file.attrs.update(format_version=FORMAT_VERSION, chunk_cells=self.storage.chunk_cells)
-        file["placements"] = ending.orbits.placements.astype(np.uint8)
-        if ending.pawns:
-            file["en_passant"] = ending.orbits.passed.astype("<i2")
+        file.update(_orbit_datasets(ending))
         for name, palette in zip(SIDE_NAMES, self.storage.palettes, strict=True):
             file[f"{name}/palette"] = palette
         file.attrs["checksum"] = np.bytes_(header_checksum(file))
@@ -148,12 +146,8 @@ class Header:
         ending = Ending(
             _game(data.pop("game")), Material.parse(text["material"]), Metric.parse(text["metric"])
         )
-        if not (
-            text["men"] == ending.men
-            and np.array_equal(arrays["placements"], ending.orbits.placements)
-            and np.array_equal(
-                arrays.get("en_passant", [-1] * len(ending.orbits)), ending.orbits.passed
-            )
+        if text["men"] != ending.men or not all(
+            np.array_equal(arrays[name], array) for name, array in _orbit_datasets(ending).items()
         ):
             raise ValueError("its axes are not those of its material")
         palettes = tuple(arrays[f"{name}/palette"] for name in SIDE_NAMES)
@@ -172,6 +166,15 @@ def _game(fields: Mapping[str, Any]) -> Game:
             "it is for a game that this release does not know: upgrade Hyperboard"
         ) from None
     return Game(board, rules, fields.get("double_step"), pieces)
+
+
+def _orbit_datasets(ending: Ending) -> dict[str, Array]:
+    orbits = ending.index.orbits
+    en_passant = np.full(len(orbits), -1, "<i2")
+    en_passant[orbits.base_count :] = orbits.en_passant(np.arange(orbits.base_count, len(orbits)))
+    return {"placements": orbits.representatives} | (
+        {"en_passant": en_passant} if ending.pawns else {}
+    )
 
 
 def _small_datasets(file: h5py.File) -> dict[str, Array]:

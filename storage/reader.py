@@ -11,10 +11,9 @@ import h5py
 import numpy as np
 
 from hyperboard.checksums.errors import DamagedTableError
-from hyperboard.game.material import Material
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.game.values import ILLEGAL
-from hyperboard.layouts.ending import BLOCK_AXES
+from hyperboard.layouts.index import BLOCK_AXES
 from hyperboard.runtime.arrays import Array, Codes, Ints, distinct
 from hyperboard.runtime.errors import HyperboardError, InputError
 from hyperboard.storage.format import NO_VALUE, Header
@@ -67,7 +66,8 @@ class Table:
         except Exception as error:
             raise self._failure("its header", error) from error
         self.ending, self._storage = self.header.ending, self.header.storage
-        self.chunk_cells = self._storage.chunk_cells
+        self._index, self.palettes = self.ending.index, self._storage.palettes
+        self.chunk_cells, self.inflated_cells = self._storage.chunk_cells, 0
         self.chunks = self.ending.cells // self.chunk_cells
         # For each run of chunks: its first, the file that holds it, and where it starts there.
         self._runs: list[tuple[int, str, int]] = [] if self.header.shards else [(0, "", 0)]
@@ -77,9 +77,6 @@ class Table:
                 self._runs.append((first, shard["path"], place))
                 place += count
         self._runs.sort()
-        self._arrangements: dict[str, tuple[int, list[int]]] = {}
-        self._has_pawns = self.ending.pawns > 0
-        self._symmetries = self.ending.board.symmetries.tolist()
 
     def __enter__(self) -> Self:
         return self
@@ -114,7 +111,8 @@ class Table:
             self._files[shard] = file, [file[f"{name}/values"].id for name in SIDE_NAMES]
         return self._files[shard]
 
-    def _read(self, side: int, chunk: int) -> Array:
+    def stored(self, side: int, chunk: int) -> Array:
+        """Return a chunk as indices into `palettes[side]`, read from the file and not kept."""
         first, shard, place = self._runs[bisect.bisect(self._runs, (chunk + 1,)) - 1]
         place += chunk - first
         try:
@@ -128,21 +126,22 @@ class Table:
             stored = self._storage.inflate(side, deflated)
             if self._storage.checksum(side, chunk, stored) != int(checksums[entry]):
                 raise ValueError("wrong checksum")
-            if (stored - 1).max() >= len(self._storage.palettes[side]) - 1:  # 0 wraps round
+            if (stored - 1).max() >= len(self.palettes[side]) - 1:  # 0 wraps round
                 raise ValueError("a cell has no value")
         except Exception as error:
             part = f"chunk {chunk} for {SIDE_NAMES[side]}{shard and ', in ' + shard}"
             raise self._failure(part, error) from error
+        self.inflated_cells += self.chunk_cells
         return stored
 
-    def _stored(self, side: int, chunk: int) -> Array:
+    def _cached(self, side: int, chunk: int) -> Array:
         key = (self._storage.token, side, chunk)
         stored = self._cache.get(key)
-        return self._cache.put(key, self._read(side, chunk)) if stored is None else stored
+        return self._cache.put(key, self.stored(side, chunk)) if stored is None else stored
 
     def chunk(self, side: int, number: int) -> Codes:
         """Return a chunk's values, read from the file and not kept."""
-        return self._storage.decode(side, self._read(side, number))
+        return self._storage.decode(side, self.stored(side, number))
 
     def span(self, side: int, cells: range) -> Codes:
         """Return the values of consecutive cells, however they lie in chunks."""
@@ -150,73 +149,31 @@ class Table:
         chunks = range(first, -(-cells.stop // self.chunk_cells))
         return np.concatenate([self.chunk(side, n) for n in chunks])[skipped : skipped + len(cells)]
 
-    def arrangement(self, men: str) -> tuple[int, list[int]]:
-        """Return 1 if the colours must be swapped, and for each axis which of the men it takes."""
-        if men not in self._arrangements:
-            swapped = Material.of(men) != self.ending.material
-            left = list(men.swapcase() if swapped else men)
-            order = []
-            for letter in self.ending.men:
-                order.append(left.index(letter))
-                left[order[-1]] = ""
-            self._arrangements[men] = int(swapped), order
-        return self._arrangements[men]
-
-    def cell(
-        self, men: str, side: int, squares: Sequence[int], en_passant: int = -1
-    ) -> tuple[int, int]:
-        """Return the stored side and cell of a position. The cell is -1 if it has none.
-
-        The men may come in any order and in either colouring.
-        """
-        swapped, order = self.arrangement(men)
-        orbits = self.ending.orbits
-        if swapped and self._has_pawns:
-            mirrored = [*self._symmetries[2], -1]
-            squares, en_passant = [mirrored[square] for square in squares], mirrored[en_passant]
-        key = tuple([squares[man] for man in order[: orbits.number.ndim]])
-        cell = orbits.number.item(key)
-        if cell >= 0:
-            image = self._symmetries[orbits.symmetry.item(key)]
-            if en_passant >= 0:
-                cell = int(orbits.with_passed(np.array(cell), np.array(image[en_passant])))
-            for man in order[len(key) :]:
-                cell = cell * len(image) + image[squares[man]]
-        return side ^ swapped, cell
-
     def value(self, men: str, side: int, squares: Sequence[int], en_passant: int = -1) -> int:
-        side, cell = self.cell(men, side, squares, en_passant)
+        side, cell = self._index.cell(men, side, squares, en_passant)
         if cell < 0:
             return ILLEGAL
         chunk, place = divmod(cell, self.chunk_cells)
-        return int(self._storage.palettes[side].item(self._stored(side, chunk).item(place)))
+        return int(self.palettes[side].item(self._cached(side, chunk).item(place)))
 
     def values(
         self, men: str, side: int, squares: Sequence[Ints], en_passant: Ints | int = -1
     ) -> Codes:
         """Return many positions' values, given each man's squares as arrays that broadcast."""
-        swapped, order = self.arrangement(men)
-        orbits, images = self.ending.orbits, self.ending.board.symmetries
-        squares, passed = [squares[man] for man in order], np.asarray(en_passant)
-        if swapped and self._has_pawns:
-            mirrored = np.append(images[2], -1)
-            squares, passed = [mirrored[square] for square in squares], mirrored[passed]
-        orbit, symmetry = orbits.find(squares)
-        if (passed >= 0).any():
-            orbit = orbits.with_passed(orbit, np.where(passed < 0, -1, images[symmetry, passed]))
-        axes = [orbit, symmetry, *squares[self.ending.key_count :]]
-        return in_portions(partial(self._look_up, side ^ swapped), axes)
+        index, arrangement = self._index, self._index.arrangement(men)
+        squares = arrangement.apply(squares)
+        axes = [
+            *index.orbits.find(squares, arrangement.image[en_passant]),
+            *squares[index.key_count :],
+        ]
+        return in_portions(partial(self._look_up, side ^ arrangement.swapped), axes)
 
     def _look_up(self, side: int, axes: Sequence[Ints]) -> Codes:
         orbit, symmetry, *squares = axes
-        images, size = self.ending.board.symmetries, self.ending.board.squares
         # A block never straddles two chunks, so the chunks follow from a smaller broadcast.
-        blocks, places = np.maximum(orbit, 0), np.zeros((), np.int64)
-        for square in squares[:-BLOCK_AXES]:
-            blocks = blocks * size + images[symmetry, square]
-        for square in squares[-BLOCK_AXES:]:
-            places = places * size + images[symmetry, square]
-        chunks, starts = np.divmod(blocks * self.ending.block_cells, self.chunk_cells)
+        blocks = self._index.extend(np.maximum(orbit, 0), symmetry, squares[:-BLOCK_AXES])
+        places = self._index.extend(np.zeros((), np.int64), symmetry, squares[-BLOCK_AXES:])
+        chunks, starts = np.divmod(blocks * self._index.block_cells, self.chunk_cells)
         codes = self._gather(side, chunks, starts, places)
         return np.where(orbit < 0, np.uint16(ILLEGAL), codes) if (orbit < 0).any() else codes
 
@@ -224,7 +181,7 @@ class Table:
         """Return the values at some places of the blocks that start there in these chunks."""
         needed = distinct(chunks)
         if 0 < len(needed) * self.chunk_cells <= _STACK_CELLS:
-            stack = np.concatenate([self._stored(side, chunk) for chunk in needed.tolist()])
+            stack = np.concatenate([self._cached(side, chunk) for chunk in needed.tolist()])
             starts = starts + np.searchsorted(needed, chunks) * self.chunk_cells
             return self._storage.decode(side, stack.take(starts + places))
         places = starts + places
@@ -236,6 +193,6 @@ class Table:
         sorted_places = places.ravel()[order]
         codes = np.empty(places.shape, np.uint16)
         for chunk, start, end in zip(needed.tolist(), [0, *ends], ends, strict=False):
-            stored = self._stored(side, chunk)[sorted_places[start:end]]
+            stored = self._cached(side, chunk)[sorted_places[start:end]]
             codes.ravel()[order[start:end]] = self._storage.decode(side, stored)
         return codes

@@ -48,7 +48,7 @@ class Census:
     def add(self, side: int, slices: Ints, values: Codes) -> None:
         """Count slices, which come in ascending order with their cells in logical order."""
         layout = self._layout
-        weights = layout.ending.orbits.sizes[layout.orbits(slices)]
+        weights = layout.ending.index.orbits.sizes(layout.orbits(slices))
         ordinary = np.count_nonzero(weights)  # those with an en passant square come last
         if not ordinary:
             return
@@ -66,7 +66,10 @@ class Census:
     def _symmetric_cells(self, slices: Ints) -> Iterator[tuple[bool, int, Ints]]:
         """For each reflection and exchange, yield a slice's row and its cells that stay put."""
         ending, men = self._layout.ending, self._layout.ending.men
-        symmetric = ending.orbits.is_symmetric[self._layout.orbits(slices)] | ending.splits_like_men
+        symmetric = (
+            ending.index.orbits.is_symmetric(self._layout.orbits(slices))
+            | ending.index.splits_like_men
+        )
         leading = np.array(self._layout.placements(slices))
         lone = leading[[men.count(man) == 1 for man in men[: len(leading)]]]
         for image in ending.symmetries[1:]:
@@ -110,7 +113,7 @@ class Census:
                 )
             cells = [first[side] for first in firsts if side in first]
             statistics["longest_win"][name] = (
-                self._layout.ending.squares_of(min(cells)) if cells else None
+                self._layout.ending.index.squares(min(cells)).tolist() if cells else None
             )
         return statistics
 

@@ -50,7 +50,7 @@ class Sweep:
 
     def batches(self, work: Callable[[range], T]) -> Iterator[T]:
         """Yield what `work` makes of each run of cells without en passant rights. Collective."""
-        end, chunk = self.ending.orbits.ordinary * self.ending.orbit_cells, self.table.chunk_cells
+        end, chunk = self.ending.index.base_cells, self.table.chunk_cells
         size = chunk * max(1, BATCH_CELLS // chunk)
         share = size * max(1, ROUND_BATCHES // self.world.size)
 
@@ -62,19 +62,15 @@ class Sweep:
 
     def classes(self, cells: Ints) -> tuple[Ints, Ints]:
         """Return which of some legal cells stand for their classes, and those cells' placements."""
-        ending, size = self.ending, self.ending.board.squares
-        squares, orbits = np.empty((len(self.men), len(cells)), np.int64), cells
-        for man in reversed(range(ending.key_count, len(self.men))):
-            orbits, rest = orbits // size, orbits
-            squares[man] = rest - orbits * size
-        squares[: ending.key_count] = ending.orbits.placements.T.take(orbits, axis=1)
+        index = self.ending.index
+        squares = index.squares(cells)
         first = np.ones(len(cells), bool)
         for man in range(1, len(self.men)):
             if self.men[man] == self.men[man - 1]:
                 first &= squares[man] > squares[man - 1]
         # A table holds a position's reflections only where the key men are their own reflection,
         # or where other men can take their places.
-        repeated = ending.orbits.is_symmetric[orbits] | ending.splits_like_men
+        repeated = index.orbits.is_symmetric(cells // index.orbit_cells) | index.splits_like_men
         doubtful = np.flatnonzero(first & repeated)
         if len(doubtful):
             placements = squares[:, doubtful]
@@ -83,7 +79,7 @@ class Sweep:
         squares = squares.take(kept, axis=1)
         return kept, self.image[squares] if self._swapped else squares
 
-    def _numbers(self, squares: Ints) -> Ints:
+    def _numbers(self, squares: Ints | list[Ints]) -> Ints:
         shape = (self.ending.board.squares,) * len(self.men)
         return np.asarray(np.ravel_multi_index(tuple(squares), shape))
 
@@ -94,5 +90,5 @@ class Sweep:
 
     def twins(self, squares: Ints) -> Ints:
         """Return placements with the colours swapped, where both sides have the same men."""
-        _, order = self.table.arrangement(self.men.swapcase())
+        order = self.ending.index.arrangement(self.men.swapcase()).order
         return np.asarray(self._mirror[squares[order]])

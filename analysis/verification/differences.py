@@ -20,8 +20,8 @@ MOST_KEPT = 1000
 
 
 def position_in_cell(ending: Ending, side: int, cell: int) -> Position:
-    position = Position(ending.game, ending.men, tuple(ending.squares_of(cell)), side)
-    return position.with_en_passant(int(ending.orbits.passed[cell // ending.orbit_cells]))
+    position = Position(ending.game, ending.men, tuple(ending.index.squares(cell).tolist()), side)
+    return position.with_en_passant(int(ending.index.en_passant(cell)))
 
 
 class Difference(NamedTuple):

@@ -28,7 +28,9 @@ def prove(
 
     # A wrong value makes its predecessors look wrong too, so those that lead to none come first.
     def cell(position: Position) -> tuple[int, int]:
-        return table.cell(position.men, position.side, position.squares, position.en_passant)
+        return table.ending.index.cell(
+            position.men, position.side, position.squares, position.en_passant
+        )
 
     failed = {cell(difference.position) for difference in comparison.first}
 

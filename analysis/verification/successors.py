@@ -16,8 +16,8 @@ from hyperboard.runtime.arrays import Array, Codes, Flags, Ints, starts_of
 from hyperboard.storage.folder import Folder
 from hyperboard.storage.reader import Table
 
-SHELF_CELLS = 1 << 26
-FAR_SHELF_CELLS = 9 << 25  # a few moves lead all over a table; this holds five men without pawns
+POOL_CELLS = 1 << 26
+FAR_POOL_CELLS = 9 << 25  # a few moves lead all over a table; this holds five men without pawns
 MOST_LOOKS = 10_000  # a search for a sequence that needs more positions is left open
 
 
@@ -46,19 +46,25 @@ def _materials(men: str, book: Rulebook) -> tuple[list[tuple[str, ...]], Ints]:
 
 
 def _key_states(ending: Ending, book: Rulebook) -> Ints:
-    orbits, size = ending.orbits, ending.board.squares
-    # [man, square, 1 + the square just passed, by whichever pawn] -> state
+    size = ending.board.squares
     states = np.zeros((ending.key_count, size, 1 + size), np.int64)
     for state in sorted(book.states, key=lambda state: state.passed):
         if state.man < ending.key_count and state.kind == ending.men[state.man].upper():
             passed = slice(None) if state.passed < 0 else 1 + state.passed
             states[state.man, state.square, passed] = book.numbers[state]
-    men = np.arange(ending.key_count)
-    return np.ascontiguousarray(states[men, orbits.placements, 1 + orbits.passed[:, None]])
+    return states
+
+
+def _joined(parts: list[Array]) -> tuple[Array, Ints]:
+    """Join arrays, each once however often it is listed. Return also where each starts and ends."""
+    once = {id(part): part for part in parts}
+    starts = starts_of(np.array([len(part) for part in once.values()]))
+    places = np.array([list(once).index(id(part)) for part in parts])
+    return np.concatenate(list(once.values())), starts[places[:, None] + [0, 1]]
 
 
 class Successors:
-    """Feeds the kernels the chunks that they ask for, and starts afresh when the shelf is full.
+    """Feeds the kernels the chunks that they ask for, and starts afresh when the pool is full.
 
     It opens the tables that one move leads to, or with `far` any number of moves.
     """
@@ -77,48 +83,53 @@ class Successors:
         # Chunks are numbered through all tables, and in each through both sides.
         self._firsts = starts_of(np.repeat([t.chunks for t in self._tables], 2)).tolist()
         places = np.array([self._tables.index(source) for source in sources])
-        orbits = [source.ending.orbits for source in self._tables]
-        keys = [(o.number * kernels.shelf.MOST_TURNS + o.symmetry).ravel() for o in orbits]
+        orbits = [source.ending.index.orbits for source in sources]
+        by_key, key_spans = _joined([one.by_key for one in orbits])
+        en_passant_keys, en_passant_spans = _joined([one.en_passant_keys for one in orbits])
         first_states = (State(man, letter.upper(), 0) for man, letter in enumerate(men))
-        self._shelf = shelf = kernels.shelf.Shelf(
+        self._pool = pool = kernels.chunk_pool.ChunkPool(
+            representatives=orbits[0].representatives,
             key_states=_key_states(ending, book),
             first_states=np.array([book.numbers.get(state, -1) for state in first_states]),
             strides=board.squares ** np.arange(len(men) - 1, -1, -1),
-            orbit_cells=ending.orbit_cells,
-            homes=ending.orbits.homes,
+            orbit_cells=ending.index.orbit_cells,
             weights=weights,
             views=np.where(goes_on, np.searchsorted(list(views), np.arange(len(materials))), -1),
             men=np.zeros((len(views), len(men)), np.int64),
             axis_counts=np.array([len(source.ending.men) for source in sources]),
             key_counts=np.array([source.ending.key_count for source in sources]),
+            kinds=np.zeros((len(views), len(men)), np.int64),
             images=np.zeros((len(views), *board.symmetries.shape), np.int64),
-            first_keys=starts_of(np.array([len(part) for part in keys]))[places],
-            keys=np.concatenate(keys),
-            first_orbits=starts_of(np.array([o.ordinary for o in orbits]))[places],
-            passing=np.concatenate([o.passing for o in orbits]),
+            key_weights=np.zeros((len(views), len(men), board.squares), np.int64),
+            base_counts=np.array([one.base_count for one in orbits]),
+            by_key=by_key,
+            key_spans=key_spans,
+            en_passant_keys=en_passant_keys,
+            en_passant_spans=en_passant_spans,
             chunk_cells=np.array([source.chunk_cells for source in sources]),
             first_chunks=np.zeros((len(views), 2), np.int64),
             starts=np.full(self._firsts[-1], -1),
-            codes=np.empty(FAR_SHELF_CELLS if far else SHELF_CELLS, np.uint16),
+            codes=np.empty(FAR_POOL_CELLS if far else POOL_CELLS, np.uint16),
         )
         for view, (number, source) in enumerate(views.items()):
-            swapped, order = source.arrangement("".join(materials[number]))
+            swapped, order, _, mirror = source.ending.index.arrangement("".join(materials[number]))
             left = [man for man, letter in enumerate(materials[number]) if letter]
-            shelf.men[view, : len(left)] = np.take(left, order)
-            mirror = board.symmetries[2 if swapped and source.ending.pawns else 0]
-            shelf.images[view] = board.symmetries[:, mirror]
+            pool.men[view, : len(left)] = np.take(left, order)
+            pool.kinds[view, : len(left)] = list(source.ending.men.encode())
+            pool.images[view] = board.symmetries[:, mirror[:-1]]
+            pool.key_weights[view, : source.ending.key_count] = orbits[view].weights
             for side in SIDES:
-                shelf.first_chunks[view, side] = self._firsts[2 * places[view] + (side ^ swapped)]
+                pool.first_chunks[view, side] = self._firsts[2 * places[view] + (side ^ swapped)]
         self._used = 0
 
     def _fetch(self, chunk: int) -> bool:
-        """Put a chunk on the shelf, and say whether that took clearing it."""
+        """Put a chunk into the pool, and say whether that took clearing it."""
         part = bisect.bisect(self._firsts, chunk) - 1
         table, side = self._tables[part // 2], part % 2
-        if full := self._used + table.chunk_cells > len(self._shelf.codes):
-            self._shelf.starts[:], self._used = -1, 0
-        self._shelf.starts[chunk], end = self._used, self._used + table.chunk_cells
-        self._shelf.codes[self._used : end] = table.chunk(side, chunk - self._firsts[part])
+        if full := self._used + table.chunk_cells > len(self._pool.codes):
+            self._pool.starts[:], self._used = -1, 0
+        self._pool.starts[chunk], end = self._used, self._used + table.chunk_cells
+        self._pool.codes[self._used : end] = table.chunk(side, chunk - self._firsts[part])
         self._used = end
         return full
 
@@ -127,17 +138,17 @@ class Successors:
     ) -> None:
         done, cleared_at = 0, -1
         while done < len(cells):
-            more, chunk = kernel(self._rules, self._shelf, side, cells[done:], out[done:], *options)
+            more, chunk = kernel(self._rules, self._pool, side, cells[done:], out[done:], *options)
             done += more
             if chunk >= 0 and self._fetch(chunk):
-                # Only a search can need more than the whole shelf. Its answer stays open.
-                skip = done == cleared_at and kernel is kernels.surveying.follow
+                # Only a search can need more than the whole pool. Its answer stays open.
+                skip = done == cleared_at and kernel is kernels.unique_moves.follow
                 done, cleared_at = done + skip, done
 
     def derive(self, side: int, cells: Ints) -> Codes:
         """Return the values that the rules and the successors' values give to cells."""
         codes = np.zeros(len(cells), np.uint16)
-        self._run(kernels.proving.derive, side, cells, codes)
+        self._run(kernels.derivation.derive, side, cells, codes)
         return codes
 
     def survey(
@@ -148,8 +159,8 @@ class Successors:
         Given which cells are won and not drawn, it looks no further than a second good move.
         """
         rows = np.empty((len(cells), len(Survey._fields)), np.int64)
-        rows[:, 0] = kernels.shelf.NEVER_AMPLE if won is None else won
-        self._run(kernels.surveying.survey, side, cells, rows, show_underpromotion)
+        rows[:, 0] = kernels.chunk_pool.NEVER_AMPLE if won is None else won
+        self._run(kernels.unique_moves.survey, side, cells, rows, show_underpromotion)
         return Survey(*rows.T)
 
     def follow(self, side: int, cells: Ints, length: int, optimal: bool) -> tuple[Flags, Flags]:
@@ -158,5 +169,5 @@ class Successors:
         With `optimal`, a move is unique if no other wins as fast.
         """
         answers = np.empty(len(cells), np.int64)
-        self._run(kernels.surveying.follow, side, cells, answers, length, optimal, MOST_LOOKS)
-        return answers != kernels.surveying.NO, answers == kernels.surveying.YES
+        self._run(kernels.unique_moves.follow, side, cells, answers, length, optimal, MOST_LOOKS)
+        return answers != kernels.unique_moves.NO, answers == kernels.unique_moves.YES

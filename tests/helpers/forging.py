@@ -2,6 +2,7 @@
 
 import h5py
 
+from hyperboard.analysis.verification.differences import position_in_cell
 from hyperboard.checksums.digest import Digest
 from hyperboard.game.fen import read_fen
 from hyperboard.game.men import SIDE_NAMES, SIDES
@@ -15,7 +16,9 @@ def forge(path, fen, code):
     position = read_fen(fen).position
     with Table(path) as table:
         ending, storage = table.ending, table.header.storage
-        side, cell = table.cell(position.men, position.side, position.squares, position.en_passant)
+        side, cell = ending.index.cell(
+            position.men, position.side, position.squares, position.en_passant
+        )
         values = [table.span(mover, range(ending.cells)) for mover in SIDES]
     assert values[side][cell] != code
     values[side][cell] = code
@@ -34,4 +37,4 @@ def forge(path, fen, code):
         group["checksums"][chunk] = storage.checksum(side, chunk, stored)
         file.attrs.modify("digest", digest.finish(World()).encode())
         file.attrs.modify("checksum", header_checksum(file).encode())
-    return position.in_cell(ending, side, cell).fen()
+    return position_in_cell(ending, side, cell).fen()

@@ -70,7 +70,7 @@ def test_the_back_ends_agree_on_tiny_and_oblong_boards(board, tmp_path):
 
 def test_more_ranks_than_king_pairs_and_than_slices(tmp_path):
     wide, narrow = "KQRvKRB.3x3.dtm", "KQvKR.3x3.dtm"
-    ranks = len(Ending.from_name(wide).orbits) + 1
+    ranks = len(Ending.from_name(wide).index.orbits) + 1
     assert Layout.choose(Ending.from_name(narrow), ranks=ranks).slices < ranks
     cases = [(wide, layout) for layout in STYLES] + [(narrow, "standard"), (narrow, "rotated")]
     commands = []

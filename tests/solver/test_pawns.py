@@ -85,7 +85,7 @@ def test_a_campaign_has_the_145_endings_and_the_bare_kings():
     [
         (["KPvK", "--board", "4x4", "--double-step", "yes"], "needs 5 ranks"),
         (["KPPvKPP", "--board", "3x3"], "does not fit"),
-        (["KPPPvKPP"], "the limit on 8x8 is 4"),
+        (["KPPPvKPPP"], "the limit on 8x8 is 5"),
     ],
 )
 def test_impossible_games_are_refused(words, cause):

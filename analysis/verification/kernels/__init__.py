@@ -1,5 +1,11 @@
 """The compiled loops of the independent checks. Load them with `runtime.kernels.load`."""
 
-from hyperboard.analysis.verification.kernels import forward, proving, shelf, solving, surveying
+from hyperboard.analysis.verification.kernels import (
+    chunk_pool,
+    derivation,
+    forward,
+    solving,
+    unique_moves,
+)
 
-__all__ = ["forward", "proving", "shelf", "solving", "surveying"]
+__all__ = ["chunk_pool", "derivation", "forward", "solving", "unique_moves"]

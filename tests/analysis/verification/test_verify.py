@@ -45,9 +45,9 @@ def test_sound_tables_are_proved(sound):
     assert all(row["ok"] and row["checks"][-1]["check"] == "rules" for row in rows)
 
 
-def test_the_proof_survives_a_full_shelf(sound, monkeypatch):
+def test_the_proof_survives_a_full_chunk_pool(sound, monkeypatch):
     whole = checks(call("verify", "KRvKN", "--deep", "--dir", sound, *SMALL))["rules"]
-    monkeypatch.setattr(successors, "SHELF_CELLS", 16 * 16**2)
+    monkeypatch.setattr(successors, "POOL_CELLS", 16 * 16**2)
     assert checks(call("verify", "KRvKN", "--deep", "--dir", sound, *SMALL))["rules"] == whole
 
 

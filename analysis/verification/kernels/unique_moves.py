@@ -4,6 +4,13 @@ from typing import Annotated
 
 import numpy as np
 
+from hyperboard.analysis.verification.kernels.chunk_pool import (
+    NEVER_AMPLE,
+    ChunkPool,
+    best_verdict,
+    judge_moves,
+    place,
+)
 from hyperboard.analysis.verification.kernels.forward import (
     NO_MOVE,
     RuleArrays,
@@ -13,13 +20,6 @@ from hyperboard.analysis.verification.kernels.forward import (
     seat,
 )
 from hyperboard.analysis.verification.kernels.inlining import inlined
-from hyperboard.analysis.verification.kernels.shelf import (
-    NEVER_AMPLE,
-    Shelf,
-    best_verdict,
-    judge_moves,
-    place,
-)
 from hyperboard.runtime.arrays import Ints
 from hyperboard.runtime.kernels import kernel
 
@@ -59,7 +59,7 @@ def _sum_up(rules: RuleArrays, moves: Ints, count: int, show_under: bool, row: I
 @kernel
 def survey(
     rules: RuleArrays,
-    shelf: Shelf,
+    pool: ChunkPool,
     side: int,
     cells: Ints,
     out: Annotated[Ints, 2],
@@ -74,11 +74,11 @@ def survey(
     position, squares = np.empty((2, len(rules.sides)), np.int64)
     occupant, moves = np.empty(rules.squares, np.int64), np.empty((rules.most_moves, 4), np.int64)
     for done in range(len(cells)):
-        home = place(rules, shelf, cells[done], position)
+        base = place(rules, pool, cells[done], position)
         seat(rules, position, occupant)
         count = list_moves(rules, position, occupant, side, moves)
         ample = out[done, GOOD]
-        needed = judge_moves(rules, shelf, side, home, position, squares, moves, count, ample)
+        needed = judge_moves(rules, pool, side, base, position, squares, moves, count, ample)
         if needed >= 0:
             return done, needed
         _sum_up(rules, moves, count, show_under, out[done])
@@ -100,7 +100,7 @@ def _unique_win(moves: Ints, count: int, optimal: bool) -> int:
 @kernel
 def follow(
     rules: RuleArrays,
-    shelf: Shelf,
+    pool: ChunkPool,
     side: int,
     cells: Ints,
     out: Ints,
@@ -115,14 +115,14 @@ def follow(
     squares, occupant = np.empty(men, np.int64), np.empty(rules.squares, np.int64)
     moves = np.empty((rules.most_moves, 4), np.int64)
     for done in range(len(cells)):
-        place(rules, shelf, cells[done], before[0])
+        place(rules, pool, cells[done], before[0])
         level, out[done] = 0, OPEN
         for _ in range(most_looks):
             position, key = before[level], -1
             seat(rules, position, occupant)
             if not in_check(rules, position, occupant, 1 - side):
                 count = list_moves(rules, position, occupant, side, moves)
-                needed = judge_moves(rules, shelf, side, -1, position, squares, moves, count, ample)
+                needed = judge_moves(rules, pool, side, -1, position, squares, moves, count, ample)
                 if needed >= 0:
                     return done, needed
                 key = _unique_win(moves, count, optimal)
