@@ -1,26 +1,26 @@
 """What a FEN does not say about its game."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from hyperboard.game.betza import Pieces
 from hyperboard.game.board import Board
 from hyperboard.game.material import Material
 from hyperboard.game.rules import CHESS, Game, Rules
-from hyperboard.storage.folder import Folder
 
 
 class Variant:
-    """Fairy men who are not in `pieces` move as the folder's tables record."""
+    """`complete` may define the fairy men who are not in `pieces`, as `Folder.complete` does."""
 
     def __init__(
         self,
         rules: Rules = CHESS,
         double_step: bool | None = None,
         pieces: Pieces = (),
-        folder: Folder | None = None,
+        complete: Callable[[Game, Material], Game] = lambda game, _: game,
     ) -> None:
         self.rules, self._double_step, self._pieces = rules, double_step, pieces
-        self._folder = folder
+        self._complete = complete
         self.game = lru_cache(4096)(self._game)
 
     def read_material(self, text: str) -> Material:
@@ -28,9 +28,7 @@ class Variant:
 
     def _game(self, files: int, ranks: int, men: str) -> Game:
         game = Game(Board(files, ranks), self.rules, self._double_step, self._pieces)
-        material = Material.of(men)
-        if self._folder:
-            game = self._folder.complete(game, material)
+        game = self._complete(game, material := Material.of(men))
         game.check(material)
         return game.for_material(material)
 

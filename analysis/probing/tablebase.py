@@ -61,7 +61,7 @@ class Tablebase:
         cache_bytes: int = DEFAULT_CACHE_BYTES,
     ) -> None:
         self._folder = folder = Folder(directory, cache_bytes)
-        self._variant = Variant(Rules.parse(rules), double_step, pieces_of(pieces), folder)
+        self._variant = Variant(Rules.parse(rules), double_step, pieces_of(pieces), folder.complete)
         self._oracle = Oracle(folder, None if metric is None else Metric.parse(metric))
 
     def __enter__(self) -> Self:

@@ -38,7 +38,7 @@ def oracle_of(options: Namespace) -> Iterator[Oracle]:
 
 def fen_reader(options: Namespace, folder: Folder) -> Callable[[str], Fen]:
     rules, pieces = options.rules or CHESS, parse_pieces(options.piece)
-    variant = Variant(rules, shared.double_step_of(options), pieces, folder)
+    variant = Variant(rules, shared.double_step_of(options), pieces, folder.complete)
 
     def read(text: str) -> Fen:
         fen = read_fen(text, variant)
