@@ -54,6 +54,10 @@ class Board:
         inside = (file >= 0) & (file < self.files) & (rank >= 0) & (rank < self.ranks)
         return np.where(inside, rank * self.files + file, -1)
 
+    def is_light(self, squares: Squares) -> Squares:
+        """Return 1 for a light square and 0 for a dark one, such as a1."""
+        return (squares // self.files + squares % self.files) % 2
+
     def advance(self, squares: Squares, side: int) -> Squares:
         """Return the ranks of squares as a side counts them, with its own first rank as 0."""
         return self.ranks - 1 - squares // self.files if side else squares // self.files

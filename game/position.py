@@ -155,18 +155,15 @@ class Position(NamedTuple):
 
     def fen(self) -> str:
         """Return the first four fields of the FEN."""
-        letters = dict(zip(self.squares, self.men, strict=True))
-        ranks = []
-        for rank in reversed(range(self.board.ranks)):
-            text, gap = "", 0
-            for square in range(rank * self.board.files, (rank + 1) * self.board.files):
-                if square in letters:
-                    text, gap = f"{text}{gap or ''}{letters[square]}", 0
-                else:
-                    gap += 1
-            ranks.append(f"{text}{gap or ''}")
+        files, marks = self.board.files, ["."] * self.board.squares
+        for letter, square in zip(self.men, self.squares, strict=True):
+            marks[square] = letter
+        ranks = ["".join(marks[first : first + files]) for first in range(0, len(marks), files)]
+        placement = "/".join(reversed(ranks))
+        for gap in range(files, 0, -1):
+            placement = placement.replace("." * gap, str(gap))
         passed = "-" if self.en_passant < 0 else self.board.square_name(self.en_passant)
-        return f"{'/'.join(ranks)} {'w' if self.side == WHITE else 'b'} - {passed}"
+        return f"{placement} {'w' if self.side == WHITE else 'b'} - {passed}"
 
     def san(self, move: "Move") -> str:
         """Write a legal move in standard algebraic notation."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 Result: TypeAlias = Literal["win", "draw", "loss"]
+RESULTS: tuple[Result, ...] = ("win", "draw", "loss")  # the best first
 
 ILLEGAL = 0
 DRAW = 1

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hyperboard.analysis.probing.notation import in_turns, pgn_game, pgn_text, sans_of
+from hyperboard.analysis.probing.wording import depth
 from hyperboard.game.fen import Fen
+from hyperboard.game.men import SIDE_NAMES
 from hyperboard.game.position import Move, Position
-from hyperboard.game.values import Result
+from hyperboard.game.values import Result, Value
 
 
 class Entry(NamedTuple):
@@ -16,6 +18,17 @@ class Entry(NamedTuple):
     text: str  # a few words for the other formats
     moves: Sequence[Move] = ()  # a line from the position
     result: Result | None = None  # for the side to move
+
+
+def value_entry(
+    position: Position, value: Value, moves: Sequence[Move] = (), **more_fields: int
+) -> Entry:
+    text = "a draw"
+    if value.plies is not None:
+        winner = SIDE_NAMES[position.side ^ (value.result == "loss")]
+        text = f"{winner.title()} wins, {value.metric} {depth(value)}"
+    fields = {"metric": value.metric, "result": value.result, "plies": value.plies}
+    return Entry(position, fields | more_fields, text, moves, value.result)
 
 
 def _text(entry: Entry, _: str) -> str:

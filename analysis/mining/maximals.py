@@ -9,7 +9,7 @@ import numpy as np
 from hyperboard.analysis.mining.sweep import Sweep
 from hyperboard.game.men import SIDE_NAMES, SIDES
 from hyperboard.game.position import Position
-from hyperboard.game.values import Value, decode, loss_in, win_in
+from hyperboard.game.values import Value, loss_in, win_in
 from hyperboard.runtime.arrays import Ints
 
 
@@ -42,6 +42,5 @@ def maximals(sweep: Sweep, limit: int | None = None) -> Iterator[Maximal]:
             if counts[key]:
                 plies = max(map(int, counts[key]))
                 code, peers = code_for(plies), counts[key][str(plies)]
-                value = decode(code, sweep.ending.metric.name)
                 found = itertools.islice(_with_code(sweep, side, code), min(peers, limit or peers))
-                yield from (Maximal(position, value, peers) for position in found)
+                yield from (Maximal(position, sweep.value(code), peers) for position in found)

@@ -1,4 +1,4 @@
-"""Men on squares, and moves, as users describe them to `mine`."""
+"""Men on squares, moves and depths, as users describe them to `mine`."""
 
 import re
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperboard.game.board import Board
+from hyperboard.game.values import MOST_PLIES
 from hyperboard.runtime.arrays import Flags
 from hyperboard.runtime.errors import InputError, quoted
 from hyperboard.runtime.text import plain
@@ -50,7 +51,7 @@ def _area(board: Board, *corners: tuple[str | None, str | None]) -> Flags:
 def _squares(board: Board, word: str) -> Flags:
     ranks, files = np.divmod(np.arange(board.squares), board.files)
     edges = files % (board.files - 1) == 0, ranks % (board.ranks - 1) == 0
-    light = (files + ranks) % 2 == 1
+    light = board.is_light(np.arange(board.squares)) == 1
     named = {"edge": edges[0] | edges[1], "corner": edges[0] & edges[1], "light": light}
     if word in (named := named | {"dark": ~light}):
         return np.asarray(named[word])
@@ -63,6 +64,13 @@ def _squares(board: Board, word: str) -> Flags:
             f"or one of {', '.join(named)}"
         )
     return _area(board, *corners)
+
+
+def parse_plies(text: str) -> range:
+    match = re.fullmatch(r"([0-9]{1,5})(-([0-9]{1,5})?)?", "".join(plain(text).split()))
+    if not match or (match[3] and int(match[3]) < int(match[1])):
+        raise InputError(f"{quoted(text)} is not a range of plies: write 20, 20-30 or 20-")
+    return range(int(match[1]), int(match[3] or (MOST_PLIES if match[2] else match[1])) + 1)
 
 
 def parse_place(board: Board, text: str) -> Place:

@@ -9,20 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperboard.analysis.mining.patterns import MovePattern, Place
-from hyperboard.analysis.mining.sweep import Sweep, in_turn
-from hyperboard.analysis.probing.oracle import Oracle
+from hyperboard.analysis.mining.sweep import Sweep, map_on_ranks
 from hyperboard.analysis.studies.duals import Duals
 from hyperboard.analysis.verification.rays import PROMOTIONS
 from hyperboard.game.men import SIDES
 from hyperboard.game.position import Move, Position
-from hyperboard.game.values import DRAW, MOST_PLIES, Result, Value, decode, win_in
+from hyperboard.game.values import DRAW, MOST_PLIES, Result, Value, win_in
 from hyperboard.runtime.arrays import Array, Codes, Flags, Ints
 from hyperboard.runtime.errors import InputError
-from hyperboard.storage.folder import Folder
 
 MOST_SEQUENCE = 100
 _SEARCH_BATCH = 64  # positions, for the filters that search from one at a time
-# A batch of finds has these rows, and then one for each man's square.
+# A batch of finds is an array [field, find] with these fields, and then each man's square.
 _CODE, _SURE, _MAN, _TARGET, _PROMOTION, _SQUARES = range(6)
 
 
@@ -35,7 +33,7 @@ class Filters:
     only_move: bool = False
     move: MovePattern | None = None  # the only move
     underpromotion: bool = False
-    sequence: int = 0  # the least number of unique moves in a row
+    sequence: int = 0  # the least number of consecutive unique moves
     discount: bool = False  # whether an alternative that only loses time is no dual
 
     @property
@@ -52,16 +50,16 @@ class Find(NamedTuple):
 class Mine:
     """Making one, and all its public methods, are collective."""
 
-    def __init__(self, sweep: Sweep, folder: Folder, filters: Filters) -> None:
+    def __init__(self, sweep: Sweep, filters: Filters) -> None:
         self._sweep, self._filters = sweep, filters
         self._sides = SIDES if filters.side is None else [filters.side]
         self._wanted = self._wanted_codes()
         self._assignments = sweep.world.on_all(self._men_for_places)
-        self._duals = Duals(Oracle(folder, sweep.ending.metric), filters.discount)
+        self._duals = Duals(sweep.oracle, filters.discount)
         if filters.unique or filters.underpromotion:
             from hyperboard.analysis.verification.successors import Successors  # loads numba
 
-            far = filters.sequence > 1
+            folder, far = sweep.oracle.folder, filters.sequence > 1
             self._successors = sweep.world.on_all(lambda: Successors(folder, sweep.table, far))
 
     def _wanted_codes(self) -> Flags:
@@ -104,14 +102,18 @@ class Mine:
             turns |= fitting
         return turns
 
-    def _moving(self, side: int, cells: Ints, rows: Ints) -> Array:
-        """Fill in the rows for moves, and return the symmetries in which the filters hold."""
+    def _moving(self, side: int, cells: Ints, batch: Ints) -> Array:
+        """Fill in the fields for moves, and return the symmetries in which the filters hold."""
         filters, side = self._filters, self._sweep.stored_side(side)
-        won = rows[_CODE] != DRAW
+        won = batch[_CODE] != DRAW
         hint = won if filters.unique and not filters.discount else None
         survey = self._successors.survey(side, cells, hint, show_underpromotion=not filters.unique)
-        rows[_SURE], rows[_MAN], rows[_PROMOTION] = survey.good == 1, survey.man, survey.promotion
-        rows[_TARGET] = self._sweep.image[survey.target]
+        batch[_SURE], batch[_MAN], batch[_PROMOTION] = (
+            survey.good == 1,
+            survey.man,
+            survey.promotion,
+        )
+        batch[_TARGET] = self._sweep.image[survey.target]
         passed = survey.underpromotes >= filters.underpromotion
         if filters.unique:
             # A move that only loses time is never optimal, so such duals are left for the search.
@@ -123,8 +125,8 @@ class Mine:
             passed = kinds[survey.man] & ((survey.victim >= 0) >= move.captures)
             if move.promotion:
                 passed &= survey.promotion == 1 + PROMOTIONS.index(move.promotion)
-            origins = rows[_SQUARES + survey.man, np.arange(len(cells))]
-            turns &= self._turns(move.origins)[origins] & self._turns(move.targets)[rows[_TARGET]]
+            origins = batch[_SQUARES + survey.man, np.arange(len(cells))]
+            turns &= self._turns(move.origins)[origins] & self._turns(move.targets)[batch[_TARGET]]
             turns *= passed
         if filters.sequence > 1:
             left = np.flatnonzero(turns)
@@ -132,10 +134,10 @@ class Mine:
                 side, cells[left], filters.sequence, filters.discount
             )
             turns[left] *= possible
-            rows[_SURE, left] = sure & (not filters.discount)
+            batch[_SURE, left] = sure & (not filters.discount)
         return turns
 
-    def _sift(self, side: int, span: range) -> Codes:
+    def _filtered(self, side: int, span: range) -> Codes:
         sweep, filters = self._sweep, self._filters
         codes = sweep.codes(side, span)
         found = np.flatnonzero(self._wanted.take(codes))
@@ -144,50 +146,49 @@ class Mine:
         if filters.places:
             kept = np.flatnonzero(turns)
             found, turns, squares = found[kept], turns[kept], squares[:, kept]
-        rows = np.zeros((_SQUARES + len(squares), len(found)), np.int64)
-        rows[_CODE], rows[_SQUARES:] = codes[found], squares
+        batch = np.zeros((_SQUARES + len(squares), len(found)), np.int64)
+        batch[_CODE], batch[_SQUARES:] = codes[found], squares
         if filters.unique or filters.underpromotion:
-            turns &= self._moving(side, span.start + found, rows)
-            rows, turns = rows[:, turns > 0], turns[turns > 0]
+            turns &= self._moving(side, span.start + found, batch)
+            batch, turns = batch[:, turns > 0], turns[turns > 0]
         if filters.places or filters.move:  # show the reflection that was asked for
             turn = np.unpackbits(turns[None], axis=0, bitorder="little").argmax(axis=0)
-            for row in (_TARGET, *range(_SQUARES, len(rows))):
-                rows[row] = sweep.ending.symmetries[turn, rows[row]]
-        return rows.astype(np.uint16)
+            for field in (_TARGET, *range(_SQUARES, len(batch))):
+                batch[field] = sweep.ending.symmetries[turn, batch[field]]
+        return batch.astype(np.uint16)
 
-    def _is_confirmed(self, side: int, column: list[int]) -> bool:
-        if column[_SURE]:
+    def _is_confirmed(self, side: int, find: list[int]) -> bool:
+        if find[_SURE]:
             return True
-        position = self._sweep.position(side, column[_SQUARES:])
+        position = self._sweep.position(side, find[_SQUARES:])
         if self._filters.sequence > 1:
             return (len(self._duals.sequence(position)) + 1) // 2 >= self._filters.sequence
         return self._duals.is_unique(position)
 
-    def _searched(self, side: int, rows: Codes) -> Iterator[Codes]:
+    def _searched(self, side: int, batch: Codes) -> Iterator[Codes]:
         """Yield in parts the finds that are sure, or that a search confirms."""
 
         def search(first: int) -> Codes:
-            part = rows[:, first : first + _SEARCH_BATCH]
-            return part[:, [self._is_confirmed(side, column) for column in part.T.tolist()]]
+            part = batch[:, first : first + _SEARCH_BATCH]
+            return part[:, [self._is_confirmed(side, find) for find in part.T.tolist()]]
 
-        return in_turn(self._sweep.world, range(0, rows.shape[1], _SEARCH_BATCH), search)
+        return map_on_ranks(self._sweep.world, range(0, batch.shape[1], _SEARCH_BATCH), search)
 
     def _batches(self) -> Iterator[tuple[int, Codes]]:
         for side in self._sides:
-            for rows in self._sweep.batches(partial(self._sift, side)):
-                doubtful = self._filters.unique and not rows[_SURE].all()
-                for part in self._searched(side, rows) if doubtful else [rows]:
+            for batch in self._sweep.batches(partial(self._filtered, side)):
+                doubtful = self._filters.unique and not batch[_SURE].all()
+                for part in self._searched(side, batch) if doubtful else [batch]:
                     yield side, part
 
     def total(self) -> int:
-        return sum(rows.shape[1] for _, rows in self._batches())
+        return sum(batch.shape[1] for _, batch in self._batches())
 
     def finds(self) -> Iterator[Find]:
-        metric = self._sweep.ending.metric.name
-        for side, rows in self._batches():
-            for code, _, man, target, promotion, *squares in rows.T.tolist():
+        for side, batch in self._batches():
+            for code, _, man, target, promotion, *squares in batch.T.tolist():
                 key = squares[man], target, ["", *PROMOTIONS][promotion]
-                yield Find(self._sweep.position(side, squares), decode(code, metric), key)
+                yield Find(self._sweep.position(side, squares), self._sweep.value(code), key)
 
     def line(self, find: Find) -> list[Move]:
         """Return the move or the moves that the filters asked for. Not collective."""

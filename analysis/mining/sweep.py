@@ -6,12 +6,17 @@ from typing import TypeVar
 
 import numpy as np
 
+from hyperboard.analysis.probing.oracle import Oracle
 from hyperboard.game.material import Material
+from hyperboard.game.metrics import Metric
 from hyperboard.game.position import Position
+from hyperboard.game.rules import Game
+from hyperboard.game.values import Value, decode
 from hyperboard.layouts.orbits import with_like_men_sorted
 from hyperboard.runtime.arrays import Codes, Ints
+from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.world import World
-from hyperboard.storage.reader import Table
+from hyperboard.storage.folder import Folder
 
 Task = TypeVar("Task")
 T = TypeVar("T")
@@ -20,7 +25,7 @@ BATCH_CELLS = 1 << 16  # stays in a core's cache
 ROUND_BATCHES = 32  # of all ranks together, before they share what they found
 
 
-def in_turn(world: World, tasks: Sequence[Task], work: Callable[[Task], T]) -> Iterator[T]:
+def map_on_ranks(world: World, tasks: Sequence[Task], work: Callable[[Task], T]) -> Iterator[T]:
     """Share tasks among the ranks, and yield all results in order on every rank. Collective."""
     for first in range(0, len(tasks), world.size):
         mine = tasks[first + world.rank : first + world.rank + 1]
@@ -29,11 +34,16 @@ def in_turn(world: World, tasks: Sequence[Task], work: Callable[[Task], T]) -> I
 
 
 class Sweep:
-    """A table in the colours of `material`. Placements are arrays of squares, [man, position]."""
+    """Passes through a table, in the colours of `material`. Placements are [man, position]."""
 
-    def __init__(self, world: World, table: Table, material: Material) -> None:
-        self.world, self.table, self.material = world, table, material
-        self.ending = ending = table.ending
+    def __init__(
+        self, world: World, folder: Folder, game: Game, material: Material, metric: Metric | None
+    ) -> None:
+        """Collective."""
+        keep_freed_memory()
+        self.ending = ending = world.on_root(lambda: folder.choose(game, material, metric))
+        self.table = world.on_all(lambda: folder.table(ending))
+        self.world, self.material, self.oracle = world, material, Oracle(folder, ending.metric)
         self._swapped = material != ending.material
         self.men = ending.men.swapcase() if self._swapped else ending.men
         self._mirror = ending.board.symmetries[2 if ending.pawns else 0]
@@ -48,6 +58,9 @@ class Sweep:
     def position(self, side: int, squares: Sequence[int]) -> Position:
         return Position(self.ending.game, self.men, tuple(squares), side)
 
+    def value(self, code: int) -> Value:
+        return decode(code, self.ending.metric.name)
+
     def batches(self, work: Callable[[range], T]) -> Iterator[T]:
         """Yield what `work` makes of each run of cells without en passant rights. Collective."""
         end, chunk = self.ending.index.base_cells, self.table.chunk_cells
@@ -58,7 +71,7 @@ class Sweep:
             starts = range(first, min(first + share, end), size)
             return [work(range(start, min(start + size, end))) for start in starts]
 
-        return chain.from_iterable(in_turn(self.world, range(0, end, share), work_on_share))
+        return chain.from_iterable(map_on_ranks(self.world, range(0, end, share), work_on_share))
 
     def classes(self, cells: Ints) -> tuple[Ints, Ints]:
         """Return which of some legal cells stand for their classes, and those cells' placements."""

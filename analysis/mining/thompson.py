@@ -1,6 +1,7 @@
 """An ending's row as in Ken Thompson's tables: White's longest wins, and the zugzwangs he wins."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +43,7 @@ class _BishopColours:
 
     def __init__(self, sweep: Sweep, split: bool) -> None:
         board = sweep.ending.board
-        self._light = np.add(*np.divmod(np.arange(board.squares), board.files)) % 2
+        self._light = board.is_light(np.arange(board.squares))
         self._bishops = [
             [man for man, letter in enumerate(sweep.men) if split and letter == bishop]
             for bishop in "Bb"
@@ -70,16 +71,14 @@ def rows_of(sweep: Sweep, by_bishops: bool) -> list[Row]:
     colours = _BishopColours(sweep, by_bishops)
     rows = [Row(name, (Deepest(), Deepest()), Deepest()) for name in colours.names]
 
-    def records(side: int, squares: Ints, codes: Codes) -> list[Deepest]:
-        cases, found = colours.cases(squares), []
+    def by_case(side: int, squares: Ints, codes: Codes) -> Iterator[Deepest]:
+        cases = colours.cases(squares)
         for case in range(len(rows)):
-            own = np.where(cases == case, codes, 0)
-            found.append(Deepest())
-            if seen := np.count_nonzero(own):
+            own, found = np.where(cases == case, codes, 0), Deepest()
+            if seen := int(np.count_nonzero(own)):
                 example = sweep.position(side, squares[:, own.argmax()].tolist())
-                deepest = int(own.max())
-                found[-1] = Deepest(deepest, int(np.sum(own == deepest)), example, int(seen))
-        return found
+                found = Deepest(int(own.max()), int(np.sum(own == own.max())), example, seen)
+            yield found
 
     def examine(cells: range) -> list[list[Deepest]]:
         codes, columns = [sweep.codes(side, cells) for side in SIDES], []
@@ -87,12 +86,12 @@ def rows_of(sweep: Sweep, by_bishops: bool) -> list[Row]:
             least = max(DRAW + 1, min(row.wins[side].code for row in rows))
             found = np.flatnonzero((codes[side] >= least) & (codes[side] & 1 != side))
             kept, squares = sweep.classes(cells.start + found)
-            columns.append(records(side, squares, codes[side][found[kept]]))
+            columns.append(list(by_case(side, squares, codes[side][found[kept]])))
         squares, pairs = zugzwangs_among(sweep, cells, codes[WHITE], codes[BLACK], WHITE)
-        return [*columns, records(BLACK, squares, pairs[BLACK])]
+        return [*columns, list(by_case(BLACK, squares, pairs[BLACK]))]
 
     for columns in sweep.batches(examine):
         for row, *parts in zip(rows, *columns, strict=True):
-            for record, part in zip((*row.wins, row.zugzwangs), parts, strict=True):
-                record.add(part)
+            for deepest, part in zip((*row.wins, row.zugzwangs), parts, strict=True):
+                deepest.add(part)
     return rows

@@ -8,7 +8,7 @@ import numpy as np
 from hyperboard.analysis.mining.sweep import Sweep
 from hyperboard.game.men import BLACK, SIDES, WHITE
 from hyperboard.game.position import Position
-from hyperboard.game.values import DRAW, ILLEGAL, Value, decode
+from hyperboard.game.values import DRAW, ILLEGAL, Value
 from hyperboard.runtime.arrays import Codes, Flags, Ints
 
 # With the move, one side draws and the other loses; or else both lose.
@@ -67,7 +67,6 @@ def zugzwangs(
     for squares, codes in sweep.batches(find):
         for placement, pair in zip(squares.T.tolist(), codes.T.tolist(), strict=True):
             loser = int(pair[BLACK] != DRAW) if winner is None else 1 - winner
-            values = tuple(decode(code, sweep.ending.metric.name) for code in pair)
-            zugzwang = Zugzwang(sweep.position(loser, placement), values)
+            zugzwang = Zugzwang(sweep.position(loser, placement), tuple(map(sweep.value, pair)))
             if kind in (None, zugzwang.kind):
                 yield zugzwang

@@ -10,7 +10,7 @@ from hyperboard.game.men import has_both_sides
 from hyperboard.game.metrics import METRICS, Metric
 from hyperboard.game.position import Move, Position
 from hyperboard.game.rules import Game
-from hyperboard.game.values import ILLEGAL, Result, Value, decode
+from hyperboard.game.values import ILLEGAL, RESULTS, Result, Value, decode
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import InputError
 from hyperboard.storage.folder import Folder
@@ -19,8 +19,8 @@ from hyperboard.storage.syzygy import Syzygy
 
 FIFTY_MOVES = METRICS["dtz50"]
 NO_DEPTH = "wdl"  # the metric of a value that is only a result
-OPPOSITE: dict[Result, Result] = {"win": "loss", "draw": "draw", "loss": "win"}
-RANKING: dict[Result, int] = {"win": 0, "draw": 1, "loss": 2}
+OPPOSITE = dict(zip(RESULTS, reversed(RESULTS), strict=True))
+RANKING = {result: place for place, result in enumerate(RESULTS)}
 
 _decode = lru_cache(8192)(decode)
 

@@ -25,7 +25,7 @@ class _NoDepthError(Exception):
     """Only a result is known, which cannot tell whether time is lost."""
 
 
-def _stage(position: Position) -> _Distance:
+def _remaining(position: Position) -> _Distance:
     """Return what every capture and pawn move lowers for good: men, pawns, ranks left to go."""
     ahead = [
         position.board.advance(square, 1 - side_of(letter))
@@ -48,7 +48,7 @@ def _distance(oracle: Oracle, position: Position) -> _Distance:
         raise _NoDepthError
     metric = METRICS[value.metric]
     counted = 3 if metric.pawns_reset else 2 if metric.captures_reset else 0
-    return *_stage(position)[:counted], value.plies
+    return *_remaining(position)[:counted], value.plies
 
 
 @dataclass(eq=False)
@@ -74,7 +74,7 @@ class _Search:
     def __init__(self, duals: "Duals", oracle: Oracle, line: list[Position]) -> None:
         self._duals, self._oracle, self._winner = duals, oracle, line[0].side
         self._line = {position.identity for position in line}
-        self._last_stage, self._frames = min(map(_stage, line)), set(map(_frame, line))
+        self._least_remaining, self._frames = min(map(_remaining, line)), set(map(_frame, line))
         self._nearest = min(_distance(oracle, position) for position in line)
         self._nodes: dict[Hashable, _Node] = {}
         self._queue: list[tuple[_Distance, int, _Node]] = []
@@ -84,7 +84,8 @@ class _Search:
         if (node := self._nodes.get(identity := position.identity)) is None:
             distance, returned = _distance(self._oracle, position), identity in self._line
             past = distance <= self._nearest or (
-                _stage(position) <= self._last_stage and _frame(position) not in self._frames
+                _remaining(position) <= self._least_remaining
+                and _frame(position) not in self._frames
             )
             node = _Node(position, position.side == self._winner, distance, past and not returned)
             node.expanded = returned

@@ -7,33 +7,21 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
-from hyperboard.analysis.mining.listing import Entry
+from hyperboard.analysis.mining.maximals import Maximal
+from hyperboard.analysis.mining.zugzwangs import Zugzwang
 from hyperboard.analysis.probing.line import LEGEND, LineMove, phases
 from hyperboard.analysis.probing.notation import in_turns
 from hyperboard.analysis.probing.oracle import OPPOSITE
-from hyperboard.analysis.probing.wording import game_in_words, verdict
+from hyperboard.analysis.probing.wording import depth, game_in_words, verdict
 from hyperboard.analysis.web import pictures
-from hyperboard.game.board import Board
+from hyperboard.analysis.web.contents import Contents
 from hyperboard.game.material import Material
 from hyperboard.game.men import SIDE_NAMES, SIDES
-from hyperboard.game.metrics import METRICS
 from hyperboard.game.position import Move, Position
-from hyperboard.game.rules import RULES
-from hyperboard.game.values import Result, Value
+from hyperboard.game.values import RESULTS, Result, Value
 from hyperboard.runtime.units import counted
-
-_RESULTS: tuple[Result, ...] = ("win", "draw", "loss")
-
-
-class Contents(NamedTuple):
-    stats: Mapping[str, Any]  # as `Tablebase.stats` gives them
-    provenance: Mapping[str, Any]
-    line: list[LineMove]
-    maximals: list[Entry]
-    zugzwangs: list[Entry]  # the deepest
-    zugzwang_count: int
 
 
 def _section(title: str, *parts: str) -> str:
@@ -59,7 +47,7 @@ def _headline(contents: Contents) -> str:
         )
         words = f"{SIDE_NAMES[side].title()}'s longest win"
         figures.append((counted(moves, "move") if moves else "none", words))
-    total = sum(stats[name][result] for name in SIDE_NAMES for result in _RESULTS)
+    total = sum(stats[name][result] for name in SIDE_NAMES for result in RESULTS)
     figures += [
         (f"{total:,}", "Distinct positions"),
         (f"{contents.zugzwang_count:,}", "Mutual zugzwangs"),
@@ -71,7 +59,7 @@ def _headline(contents: Contents) -> str:
 def _results(stats: Mapping[str, Any]) -> str:
     rows = []
     for side in SIDES:
-        counts = [int(stats[SIDE_NAMES[side]][result]) for result in _RESULTS][:: -1 if side else 1]
+        counts = [int(stats[SIDE_NAMES[side]][result]) for result in RESULTS][:: -1 if side else 1]
         total = max(1, sum(counts))
         bars = "".join(
             f'<span class="{kind}" style="flex-grow:{count / total:.5f}"></span>'
@@ -86,7 +74,7 @@ def _results(stats: Mapping[str, Any]) -> str:
     return _section("Results", f"<table>{head}{''.join(rows)}</table>")
 
 
-def _depths(stats: Mapping[str, Any]) -> str:
+def _depths(stats: Mapping[str, Any], goal: str) -> str:
     parts = []
     for winner in SIDES:
         series = {
@@ -100,7 +88,6 @@ def _depths(stats: Mapping[str, Any]) -> str:
                 f'<span class="key series-{n}">{name}</span>' for n, name in enumerate(series)
             )
             parts.append(f"<h3>{SIDE_NAMES[winner].title()}'s wins{keys}</h3>")
-            goal = METRICS[stats["metric"]].goal_in(RULES[stats["rules"]])
             parts.append(pictures.histogram(series, f"moves to {goal}"))
     note = _remark("Positions at each depth, on a logarithmic scale.")
     return _section("Depths", note, *parts) if parts else ""
@@ -147,13 +134,28 @@ def _line(line: list[LineMove]) -> str:
     )
 
 
-def _gallery(title: str, remark: str, entries: Iterable[Entry]) -> str:
+def _gallery(title: str, remark: str, captioned: Iterable[tuple[Position, str]]) -> str:
     figures = "".join(
-        f"<figure>{pictures.diagram(entry.position)}<figcaption>{escape(entry.text)}"
-        f"<code>{entry.position.fen()}</code></figcaption></figure>\n"
-        for entry in entries
+        f"<figure>{pictures.diagram(position)}<figcaption>{escape(caption)}"
+        f"<code>{position.fen()}</code></figcaption></figure>\n"
+        for position, caption in captioned
     )
     return _section(title, _remark(remark), f'<div class="gallery">{figures}</div>')
+
+
+def _maximal(maximal: Maximal) -> tuple[Position, str]:
+    position, value, peers = maximal
+    verb, mover = "wins" if value.result == "win" else "loses", SIDE_NAMES[position.side].title()
+    others = "The only such position" if peers == 1 else f"One of {peers:,}"
+    return position, f"{mover} to move {verb} in {depth(value)}. {others}."
+
+
+def _zugzwang(zugzwang: Zugzwang) -> tuple[Position, str]:
+    return zugzwang.position, "\n".join(
+        f"{name.title()} to move "
+        + ("draws." if value.moves is None else f"loses in {counted(value.moves, 'move')}.")
+        for name, value in zip(SIDE_NAMES, zugzwang.values, strict=True)
+    )
 
 
 def _zugzwangs(contents: Contents) -> str:
@@ -163,11 +165,11 @@ def _zugzwangs(contents: Contents) -> str:
         if shown < count
         else f"This ending has {f'{count:,}' if count else 'none'}."
     )
-    return _gallery("Mutual zugzwangs", remark, contents.zugzwangs)
+    return _gallery("Mutual zugzwangs", remark, map(_zugzwang, contents.zugzwangs))
 
 
 def _footer(contents: Contents) -> str:
-    made = (escape(str(contents.provenance.get(key, "?"))) for key in ("program", "created"))
+    made = (escape(str(contents.header.provenance.get(key, "?"))) for key in ("program", "created"))
     return (
         f"<footer><p>Solved by {' on '.join(made)}. "
         f"Digest <code>{escape(contents.stats['digest'])}</code>.</p>"
@@ -177,28 +179,28 @@ def _footer(contents: Contents) -> str:
 
 
 def page(contents: Contents) -> str:
-    stats = contents.stats
-    material, metric = Material.parse(stats["material"]), METRICS[stats["metric"]]
-    men = material.men + "".join(ply.move.after.men for ply in contents.line)
+    stats, ending, material = contents.stats, contents.header.ending, contents.stats["material"]
+    men = Material.parse(material).men + "".join(ply.move.after.men for ply in contents.line)
     style, script = (
         files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("css", "js")
     )
     allowed = b64encode(sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{allowed}'"
     about = f"Solved {game_in_words(stats)}"
-    deepest = "The longest wins of each colour, with each side to move."
+    remark = "The longest wins of each colour, with each side to move."
+    maximals = _gallery("Maximal positions", remark, map(_maximal, contents.maximals))
     parts = (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{material} ({metric.name})</title><style>\n{style}</style></head><body>",
-        pictures.definitions(Board.parse(stats["board"]), men),
+        f"<title>{material} ({ending.metric.name})</title><style>\n{style}</style></head><body>",
+        pictures.definitions(ending.board, men),
         f"<header><h1>{material}</h1>{_remark(about)}</header>",
         _headline(contents),
         _results(stats),
         _line(contents.line),
-        _depths(stats),
-        _gallery("Maximal positions", deepest, contents.maximals) if contents.maximals else "",
+        _depths(stats, ending.metric.goal_in(ending.game.rules)),
+        maximals * bool(contents.maximals),
         _zugzwangs(contents),
         _footer(contents),
         f"<script>{script}</script>" * bool(contents.line),

@@ -32,7 +32,7 @@ def definitions(board: Board, men: str) -> str:
     """Return the empty board and the men, which all diagrams of a page refer to."""
     figures = "".join(f'<g id="man-{letter}">{_figure(letter)}</g>' for letter in sorted(set(men)))
     squares = "".join(
-        f'<rect class="{"light" if sum(divmod(square, board.files)) % 2 else "dark"}" '
+        f'<rect class="{"light" if board.is_light(square) else "dark"}" '
         f'{_corner(board, square)} width="{SQUARE}" height="{SQUARE}"/>'
         for square in range(board.squares)
     )

@@ -1,12 +1,10 @@
 """`hyperboard mine`."""
 
-import re
 from argparse import ArgumentParser, Namespace
 from itertools import islice
-from typing import get_args
 
-from hyperboard.analysis.mining.listing import Entry
-from hyperboard.analysis.mining.patterns import parse_move, parse_place
+from hyperboard.analysis.mining.listing import Entry, value_entry
+from hyperboard.analysis.mining.patterns import parse_move, parse_place, parse_plies
 from hyperboard.analysis.mining.search import MOST_SEQUENCE, Filters, Find, Mine
 from hyperboard.commands import options as shared
 from hyperboard.commands import whole_table
@@ -14,18 +12,17 @@ from hyperboard.commands.listing import add_discount
 from hyperboard.commands.output import emit
 from hyperboard.game.board import Board
 from hyperboard.game.men import SIDE_NAMES
-from hyperboard.game.values import MOST_PLIES, Result
-from hyperboard.runtime.errors import InputError, quoted
-from hyperboard.runtime.text import plain
+from hyperboard.game.values import RESULTS
+from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.units import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    whole_table.add_arguments(parser)
+    whole_table.add_list(parser)
     parser.add_argument("--total", action="store_true", help="count the positions, and list none")
     add = parser.add_argument_group("filters, which must all hold").add_argument
     add("--side", choices=SIDE_NAMES, help="the side to move")
-    add("--result", choices=get_args(Result), help="for the side to move")
+    add("--result", choices=RESULTS, help="for the side to move")
     add("--plies", metavar="RANGE", help="the depth of a win or a loss: 20, 20-30 or 20-")
     add(
         "--on",
@@ -41,18 +38,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_discount(parser)
 
 
-def _plies(text: str) -> range:
-    match = re.fullmatch(r"([0-9]{1,5})(-([0-9]{1,5})?)?", "".join(plain(text).split()))
-    if not match or (match[3] and int(match[3]) < int(match[1])):
-        raise InputError(f"{quoted(text)} is not a range of plies: write 20, 20-30 or 20-")
-    return range(int(match[1]), int(match[3] or (MOST_PLIES if match[2] else match[1])) + 1)
-
-
 def _filters(options: Namespace, board: Board) -> Filters:
     filters = Filters(
         side=whole_table.side_named(options.side),
         result=options.result,
-        plies=None if options.plies is None else _plies(options.plies),
+        plies=None if options.plies is None else parse_plies(options.plies),
         places=tuple(parse_place(board, text) for text in options.on),
         only_move=options.only_move,
         move=None if options.move is None else parse_move(board, options.move),
@@ -70,19 +60,17 @@ def _filters(options: Namespace, board: Board) -> Filters:
 
 
 def run(options: Namespace) -> int:
-    def entry_of(find: Find) -> Entry:
-        return whole_table.value_entry(find.position, find.value)._replace(moves=mine.line(find))
+    def entry(find: Find) -> Entry:
+        return value_entry(find.position, find.value, mine.line(find))
 
-    with whole_table.opened(options) as (sweep, folder):
+    with whole_table.opened(options) as sweep:
         filters = sweep.world.on_all(lambda: _filters(options, sweep.ending.board))
-        mine = Mine(sweep, folder, filters)
+        mine = Mine(sweep, filters)
         if options.total:
             total = mine.total()
             if sweep.world.rank == 0:
                 fields = {"material": str(sweep.material), "total": total}
                 emit(options, fields, counted(total, "position"))
         else:
-            whole_table.show(
-                options, sweep, "position", islice(mine.finds(), options.limit), entry_of
-            )
+            whole_table.show(options, sweep, "position", islice(mine.finds(), options.limit), entry)
     return 0

@@ -8,12 +8,10 @@ from hyperboard.analysis.mining.sweep import Sweep
 from hyperboard.analysis.mining.thompson import Deepest, rows_of
 from hyperboard.analysis.probing.tablebase import stats_of
 from hyperboard.commands import options as shared
-from hyperboard.commands import selection
+from hyperboard.commands import selection, whole_table
 from hyperboard.commands.output import columns, emit, summary
-from hyperboard.commands.whole_table import sweep_of
 from hyperboard.game.gbr import gbr_of
 from hyperboard.game.men import SIDE_NAMES
-from hyperboard.game.values import decode
 from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.world import current_world
 from hyperboard.storage.folder import Folder
@@ -21,8 +19,7 @@ from hyperboard.storage.statistics import COUNTS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    selection.add_materials(parser, "such as KQvKR, or its GBR code")
-    shared.add_table_options(parser)
+    whole_table.add_table(parser)
     add = parser.add_argument
     add("--count", choices=COUNTS, default=COUNTS[0], help="labelled tells like men apart")
     add("--plies", action="store_true", help="also list the positions by depth")
@@ -44,10 +41,9 @@ def _by_depth(stats: Mapping[str, Any]) -> str:
 
 
 def _rows(sweep: Sweep, by_bishops: bool) -> list[dict[str, Any]]:
-    def deepest(record: Deepest) -> dict[str, Any]:
-        value = decode(record.code, sweep.ending.metric.name)
-        fen = record.example and record.example.fen()
-        return {"moves": value.moves, "plies": value.plies, "count": record.count, "fen": fen}
+    def deepest(found: Deepest) -> dict[str, Any]:
+        value, fen = sweep.value(found.code), found.example and found.example.fen()
+        return {"moves": value.moves, "plies": value.plies, "count": found.count, "fen": fen}
 
     return [
         {
@@ -89,7 +85,7 @@ def run(options: Namespace) -> int:
         raise InputError("name an ending, such as KQvKR")
     with Folder(options.dir) as folder:
         for material in materials:
-            sweep = sweep_of(options, folder, material)
+            sweep = Sweep(world, folder, shared.game_of(options), material, options.metric)
             stats = stats_of(sweep.table, material, options.count)
             parts = [f"{summary(stats)}\nDigest: {stats['digest']}"]
             if options.row or options.bishops:

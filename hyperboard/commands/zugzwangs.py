@@ -11,13 +11,13 @@ from hyperboard.game.men import SIDE_NAMES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    whole_table.add_arguments(parser)
+    whole_table.add_list(parser)
     add = parser.add_argument
     add("--kind", choices=KINDS, help="one side draws if it moves, or whoever moves loses")
     add("--winner", choices=SIDE_NAMES, help="only those that this side wins if the other moves")
 
 
-def entry_of(zugzwang: Zugzwang) -> Entry:
+def _entry(zugzwang: Zugzwang) -> Entry:
     values, winner = dict(zip(SIDE_NAMES, zugzwang.values, strict=True)), zugzwang.winner
     fields = {
         "metric": zugzwang.values[0].metric,
@@ -34,7 +34,7 @@ def entry_of(zugzwang: Zugzwang) -> Entry:
 
 
 def run(options: Namespace) -> int:
-    with whole_table.opened(options) as (sweep, _):
+    with whole_table.opened(options) as sweep:
         found = zugzwangs(sweep, options.kind, whole_table.side_named(options.winner))
-        whole_table.show(options, sweep, "mutual zugzwang", islice(found, options.limit), entry_of)
+        whole_table.show(options, sweep, "mutual zugzwang", islice(found, options.limit), _entry)
     return 0
