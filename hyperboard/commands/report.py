@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hyperboard.analysis.web.contents import contents_of
 from hyperboard.analysis.web.page import page
+from hyperboard.checksums.publication import replace_file
 from hyperboard.commands import whole_table
 from hyperboard.commands.output import emit
 from hyperboard.game.python_chess import python_chess
@@ -31,7 +32,7 @@ def run(options: Namespace) -> int:
         sweep.world.on_root(lambda: _check_output(path))
         sweep.world.on_all(lambda: python_chess("report", "svg"))
         contents = contents_of(sweep)
-        sweep.world.on_root(lambda: path.write_text(page(contents), "utf-8"))
+        sweep.world.on_root(lambda: replace_file(path, page(contents)))
     if sweep.world.rank == 0:
         emit(options, {"material": str(sweep.material), "path": path}, f"Wrote {path}")
     return 0

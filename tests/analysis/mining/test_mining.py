@@ -304,6 +304,13 @@ def test_ranks_print_what_one_process_does(tables, words):
     assert run(*words, ranks=3).out == call(*words).out != ""
 
 
+@pytest.mark.parametrize("command", ["mine", "maximals", "zugzwangs"])
+def test_a_huge_limit_lists_all(tables, command):
+    words = command, "KPvKR", "--board", "3x4", "--dir", tables("KPvKR", board="3x4")
+    assert call(*words, "--limit", 2**63).out == call(*words).out != ""
+    assert "--limit" in refused(*words, "--limit", "9" * 5000)
+
+
 @pytest.mark.parametrize(
     ("ending", "names"),
     [

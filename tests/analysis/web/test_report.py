@@ -1,6 +1,8 @@
 """`report`: one page that holds everything and loads nothing."""
 
 import json
+import os
+import resource
 import shutil
 from html.parser import HTMLParser
 from pathlib import Path
@@ -72,6 +74,19 @@ def test_text_from_the_file_stays_text(tables):
     page = Page("KvK.dtc.html")
     assert page.text.count(markup) == 2
     assert not {"script", "img"} & {tag for tag, _ in page.elements}
+
+
+def test_a_failed_write_keeps_the_earlier_page(tables):
+    words = "report", "KQvK", "--board", "4x4", "--dir", tables("KQvK", board="4x4")
+    call(*words, "--output", "page.html")
+    earlier, limits = Path("page.html").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        outcome = call(*words, "--output", "page.html", status=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "cannot write page.html" in outcome.complaint()
+    assert os.listdir() == ["page.html"] and Path("page.html").read_bytes() == earlier
 
 
 def test_refusals(tables):
