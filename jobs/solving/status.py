@@ -23,6 +23,13 @@ def whole_table(folder: Folder, ending: Ending) -> Table:
     return table
 
 
+def is_done(folder: Folder, ending: Ending, confirm: bool) -> bool:
+    """Say whether a table is there, and as well checked as is wanted. It must then be whole."""
+    if not folder.holds(ending):
+        return False
+    return bool(whole_table(folder, ending).header.provenance["confirmed_by"]) or not confirm
+
+
 def status_of(folder: Folder, ending: Ending) -> tuple[str, str]:
     """Return a word for the state, such as done or checkpointed, and some detail."""
     if folder.holds(ending):

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import time
+import traceback
 from collections import deque
 from contextlib import closing
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from hyperboard.checksums.publication import (
 )
 from hyperboard.game.men import SIDES
 from hyperboard.jobs.solving.run import Job, Run
-from hyperboard.jobs.solving.status import whole_table
+from hyperboard.jobs.solving.status import is_done
 from hyperboard.jobs.solving.stop_condition import Stopped
 from hyperboard.jobs.solving.work_folder import WorkFolder
 from hyperboard.layouts.ending import Ending
@@ -63,11 +64,9 @@ def find(job: Job, ending: Ending) -> Solved | None:
     """Return the published table, if it is there and as well checked as the job wants."""
     WorkFolder(job.directory, ending).check_places()
     with Folder(job.directory) as folder:
-        if not folder.holds(ending):
+        if not is_done(folder, ending, job.settings.confirm):
             return None
-        table = whole_table(folder, ending)
-        if job.settings.confirm and not table.header.provenance["confirmed_by"]:
-            return None
+        table = folder.table(ending)
         return Solved(*_names(ending), table.path, table.header.digest, True)
 
 
@@ -83,10 +82,23 @@ def make(job: Job, ending: Ending) -> Solved:
             lost = f"{work.path} was moved during the run, or another job took it over: {error}"
             raise agreed(error if isinstance(error, Stopped) else StorageError(lost)) from None
         raise
+    except (ArithmeticError, AssertionError, LookupError, ValueError) as error:
+        raise _as_fault(error, work) from error
     finally:
         if job.world.rank == 0:
             work.tidy()
             work.release()
+
+
+def _as_fault(error: Exception, work: WorkFolder) -> BaseException:
+    """Explain an error that no input can cause, such as a flipped bit's index out of range."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    fault = FaultError(
+        f"{work.ending.name} is not published: faulty memory or a bug caused {error!r:.200} at "
+        f"{Path(place.filename).name}:{place.lineno}; run it again, and if this recurs, "
+        f"delete {work.path} first"
+    )
+    return agreed(fault) if is_agreed(error) else fault
 
 
 def _wait_for_lock(job: Job, work: WorkFolder) -> None:

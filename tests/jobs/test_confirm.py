@@ -67,3 +67,12 @@ def test_the_first_trials_of_each_fault_campaign(tmp_path):
     sizes = dict.fromkeys(sorted(CAMPAIGNS, key=lambda name: CAMPAIGNS[name][1] or 1), 5)
     counts = run_campaigns(tmp_path, sizes | {CONTROL: 15})
     assert passed(counts), counts
+
+
+def test_an_impossible_error_is_one_line_and_keeps_the_checkpoint(tmp_path):
+    prepare(NAME, tmp_path)
+    call(*solving(NAME, tmp_path, "--time-limit", "0"), status=75)
+    with mock.patch("hyperboard.checksums.digest.Digest.add", side_effect=IndexError("index 70")):
+        line = call(*solving(NAME, tmp_path, "--progress", "none"), status=1).complaint()
+    assert "faulty memory or a bug" in line and "index 70" in line
+    assert "resuming" in call(*solving(NAME, tmp_path)).err
