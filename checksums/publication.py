@@ -16,7 +16,7 @@ from hyperboard.checksums.digest import canonical_json
 from hyperboard.checksums.errors import StorageError
 
 TOKEN = "[0-9a-f]{16}"  # what `new_token` returns
-_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EXDEV)  # the last on AFS
 
 
 def new_token() -> str:

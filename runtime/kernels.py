@@ -2,8 +2,9 @@
 
 numba's own disk cache has no lock, and does not notice a change to a callee in another file. So the
 cache here lies in a node-local folder whose name covers all sources, numba's version and the
-processor, and one process fills it while holding a lock. A kernel is compiled when its module is
-imported, for the types in its annotations, so nothing writes to the cache later.
+processor. It is filled under another name and then renamed, so the lock only saves work. A kernel
+is compiled when its module is imported, for the types in its annotations, so nothing writes to the
+cache later.
 """
 
 import fcntl
@@ -16,6 +17,7 @@ import sys
 import tempfile
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -100,6 +102,12 @@ def _contents(folder: Path) -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 
+def _is_sealed(folder: Path) -> bool:
+    with suppress(OSError):
+        return (folder / "seal").read_bytes() == _contents(folder)
+    return False
+
+
 def load(name: str) -> ModuleType:
     """Import a module of kernels. All that they call must lie in the module's own folder."""
     if name in sys.modules:
@@ -108,13 +116,15 @@ def load(name: str) -> ModuleType:
     if root is None or spec is None or spec.origin is None:
         return importlib.import_module(name)
     folder = root / _cache_key(Path(spec.origin))
-    seal = folder / "seal"
     with open(folder.with_suffix(".lock"), "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not seal.exists() or seal.read_bytes() != _contents(folder):
+        with suppress(OSError):  # some file systems have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        if not _is_sealed(folder):
             shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            module = _import_cached(name, folder)
-            seal.write_bytes(_contents(folder))
+            with tempfile.TemporaryDirectory(dir=root) as draft:
+                module = _import_cached(name, Path(draft))
+                Path(draft, "seal").write_bytes(_contents(Path(draft)))
+                with suppress(OSError):  # a process that the lock did not hold back was first
+                    os.rename(draft, folder)
             return module
     return _import_cached(name, folder)

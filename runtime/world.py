@@ -8,6 +8,7 @@ import pickle
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, NoReturn, TypeAlias, TypeVar, cast
 
@@ -20,8 +21,15 @@ Message: TypeAlias = tuple[int, NDArray[Any]]  # a peer's rank, and a contiguous
 
 MOST_MESSAGE_BYTES = 1 << 28  # Open MPI fails on counts above 2^31
 
-_SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
-_RANK_VARIABLES = ("PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PALS_RANKID", "SLURM_PROCID")
+# The variables for a rank and for the number of ranks. One launcher may run inside another's job
+# and inherit its variables, so the innermost comes first.
+_LAUNCHERS = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_ID", ""),  # MPICH's mpiexec -pmi-port
+    ("PMI_RANK", "PMI_SIZE"),
+    ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
+    ("PALS_RANKID", "SLURM_STEP_NUM_TASKS"),
+)
 _AGREED = "_raised_on_every_rank"
 
 
@@ -184,14 +192,38 @@ class MpiWorld(World):
             time.sleep(0.002)
 
 
-def _number(variables: Sequence[str]) -> int | None:
-    values = (os.environ.get(name, "") for name in variables)
-    return next((int(value) for value in values if value.isdecimal()), None)
+def _number(variable: str) -> int | None:
+    value = os.environ.get(variable, "")
+    return int(value) if value.isdecimal() else None
+
+
+def _is_typed_into_a_slurm_shell() -> bool:
+    """Say whether a step's variables are only those of `srun --pty bash`, which is no launcher."""
+    started_by_mpiexec = {"OMPI_COMM_WORLD_SIZE", "MPI_LOCALNRANKS"} & set(os.environ)
+    if "SLURM_PTY_PORT" not in os.environ or started_by_mpiexec:
+        return False
+    import psutil
+
+    # A further srun passes the shell's variables on, but gives its tasks no terminal.
+    task = _number("SLURM_TASK_PID")
+    with suppress(psutil.Error):
+        return not task or (task != os.getpid() and psutil.Process(task).terminal() is not None)
+    return True
+
+
+def _launch() -> tuple[int, int | None]:
+    """Return the rank that a launcher gave this process, and the number of ranks if it tells."""
+    if _is_typed_into_a_slurm_shell():
+        return 0, 1
+    for rank, size in _LAUNCHERS:
+        if rank in os.environ or (size in os.environ and not size.startswith("SLURM")):
+            return _number(rank) or 0, _number(size)
+    return _number("SLURM_PROCID") or 0, _number("SLURM_STEP_NUM_TASKS") or 1
 
 
 def launched_rank() -> int:
     """Return the rank that a launcher gave this process, or 0, without starting MPI."""
-    return _number(_RANK_VARIABLES) or 0
+    return _launch()[0]
 
 
 def let_rank_zero_speak() -> None:
@@ -206,14 +238,13 @@ def started_world() -> World | None:
 @cache
 def current_world() -> World:
     """Start MPI if a launcher started this process, and otherwise run as one process."""
-    expected = _number(_SIZE_VARIABLES)
-    # A batch script has SLURM_PROCID although no launcher is involved, so that one is left out.
-    unknown_size = expected is None and _number(_RANK_VARIABLES[:-1]) is not None
-    if (expected or 1) == 1 and not unknown_size and "mpi4py.MPI" not in sys.modules:
+    _, expected = _launch()
+    if expected == 1 and "mpi4py.MPI" not in sys.modules:
         return World()
-    if (_number(["MPI_LOCALNRANKS"]) or 1) > (os.cpu_count() or 1):
+    on_this_node = _number("MPI_LOCALNRANKS") or 1
+    if on_this_node > (os.cpu_count() or 1):
         os.environ.setdefault("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")  # MPICH spins otherwise
-    return _mpi_world(expected or 1)
+    return _mpi_world(expected or on_this_node)
 
 
 def _mpi_world(expected_size: int) -> MpiWorld:

@@ -47,6 +47,8 @@ class WorkFolder:
                 raise InputError(f"{path} is a link to {path.readlink()}, which is not there")
         if self.path.is_file():
             raise InputError(f"{self.path} is not a folder: move it out of the way")
+        if self.path.is_symlink() and self.path.stat().st_dev != self._directory.stat().st_dev:
+            raise InputError(f"{self.path} must lie on the same file system as its table")
         if self.table_path.exists() and not self.table_path.is_file():
             raise InputError(f"{self.table_path} is not a file: move it out of the way")
 

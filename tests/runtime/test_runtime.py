@@ -56,11 +56,27 @@ print(scaled(10), "cached" if scaled.stats.cache_hits else "compiled")
 """
 
 
-def test_kernels_are_compiled_once_and_again_after_a_change_or_damage(tmp_path):
+@pytest.fixture
+def toy(tmp_path):
     (toy := tmp_path / "toy").mkdir()
     (toy / "__init__.py").touch()
     (toy / "caller.py").write_text(CALLER)
     (toy / "callee.py").write_text(CALLEE.format(2))
+    return toy
+
+
+@pytest.mark.parametrize("flock", ["None", "os.close(-1)"], ids=["holds nobody back", "fails"])
+def test_the_kernel_cache_needs_no_working_lock(flock, toy, tmp_path):
+    program = f"import fcntl, os; fcntl.flock = lambda *_: {flock}" + USER
+    line, cache = command(program=("-c", program)), {"HYPERBOARD_CACHE": str(tmp_path / "cache")}
+    with ExitStack() as stack:
+        jobs = [stack.enter_context(started(line, env=cache)) for _ in range(2)]
+        assert [job.finish().out[:3] for job in jobs] == ["20 ", "20 "]
+    assert execute(line, env=cache).out == "20 cached\n"
+    assert len(list(tmp_path.glob("cache/*/seal"))) == 1
+
+
+def test_kernels_are_compiled_once_and_again_after_a_change_or_damage(toy, tmp_path):
     line, cache = command(program=("-c", USER)), {"HYPERBOARD_CACHE": str(tmp_path / "cache")}
     with ExitStack() as stack:
         jobs = [stack.enter_context(started(line, env=cache)) for _ in range(2)]

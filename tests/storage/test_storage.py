@@ -1,5 +1,6 @@
 """Full disks, read-only folders and failed writes."""
 
+import errno
 import os
 import resource
 import shutil
@@ -96,9 +97,10 @@ def test_a_failed_write_on_one_rank_is_one_clear_error(tmp_path):
     assert not litter(tmp_path)
 
 
-def test_a_file_system_without_hard_links_will_do(tmp_path, monkeypatch):
+@pytest.mark.parametrize("number", [errno.EPERM, errno.ENOSYS, errno.EXDEV])
+def test_a_file_system_without_hard_links_will_do(number, tmp_path, monkeypatch):
     def refuse(*_):
-        raise PermissionError(1, "Operation not permitted")
+        raise OSError(number, os.strerror(number))
 
     monkeypatch.setattr(os, "link", refuse)
     assert digest_of(call(*solving("KRvK.4x4.dtm", tmp_path))) == right_digest("KRvK.4x4.dtm")
