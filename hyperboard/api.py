@@ -3,6 +3,7 @@
 import os
 import traceback
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from hyperboard.analysis.probing.tablebase import MoveValue, Tablebase
 from hyperboard.checksums.errors import DamagedTableError, MissingTableError
@@ -17,10 +18,11 @@ from hyperboard.jobs.solving.settings import Settings
 from hyperboard.jobs.solving.stop_condition import StopCondition
 from hyperboard.jobs.solving.table import Solved
 from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.arguments import check_texts, flag
 from hyperboard.runtime.errors import HyperboardError, InputError
 from hyperboard.runtime.world import LaunchError, current_world, is_agreed
 from hyperboard.storage.folder import Folder
-from hyperboard.storage.reader import DEFAULT_CACHE_BYTES
+from hyperboard.storage.open_files import DEFAULT_CACHE_BYTES
 
 __all__ = [
     "DamagedTableError",
@@ -58,11 +60,19 @@ def solve(
     `tables`. Under a launcher this is collective: every rank calls it and gets the same list, and
     a failure that only some ranks see ends the whole job.
     """
+    is_one = isinstance(material, str | bytes) or not isinstance(material, Iterable)
+    texts: list[Any] = [material] if is_one else list(material)
+    for text in texts:
+        check_texts(material=text)
+    check_texts(metric=metric, board=board, rules=rules, backend=backend, layout=layout)
+    double_step = flag("double_step", double_step)
     game = Game(Board.parse(board), Rules.parse(rules), double_step, pieces_of(pieces))
-    texts = [material] if isinstance(material, str) else material
     endings = [Ending(game, game.read_material(text), Metric.parse(metric)) for text in texts]
-    settings = Settings(backend, layout, confirm=confirm)
-    path, reporter = Folder(directory).path, for_standard_error() if progress else Progress()
+    settings = Settings(backend, layout, confirm=bool(flag("confirm", confirm)))
+    path, reporter = (
+        Folder(directory).path,
+        for_standard_error() if flag("progress", progress) else Progress(),
+    )
     try:
         world = current_world()
     except LaunchError as error:

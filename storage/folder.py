@@ -1,8 +1,9 @@
 """A folder of tables: their names, and looking positions up in whichever table holds them."""
 
 import os
+import re
 import shlex
-from collections import OrderedDict
+import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from hyperboard.checksums.errors import DamagedTableError, MissingTableError
+from hyperboard.checksums.publication import entries, storing
 from hyperboard.game.board import Board
 from hyperboard.game.material import Material
 from hyperboard.game.metrics import DEFAULT_METRIC, METRICS, Metric
@@ -17,14 +19,21 @@ from hyperboard.game.rules import CHESS, Game
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import InputError, quoted
 from hyperboard.storage.format import SUFFIX
-from hyperboard.storage.reader import DEFAULT_CACHE_BYTES, ChunkCache, Table
+from hyperboard.storage.open_files import DEFAULT_CACHE_BYTES, Cache
+from hyperboard.storage.reader import Table
 
 WORK_SUFFIX = ".work"
-MOST_OPEN_TABLES = 64
 
 
 def default_directory() -> Path:
     return Path(os.environ.get("HYPERBOARD_DIR") or "tables")
+
+
+def _status(path: Path) -> os.stat_result | None:
+    """Return None if nothing is there. Unlike `exists`, this hides no failure to look."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return path.stat()
+    return None
 
 
 def options_of(*endings: Ending) -> list[str]:
@@ -46,11 +55,17 @@ class Folder:
     def __init__(
         self, path: str | os.PathLike[str] | None = None, cache_bytes: int = DEFAULT_CACHE_BYTES
     ) -> None:
-        self.path = default_directory() if path is None else Path(path).expanduser()
-        if self.path.exists() and not self.path.is_dir():
+        given = default_directory() if path is None else path
+        try:
+            self.path = Path(given).expanduser()
+            status = _status(self.path)
+        except (OSError, RuntimeError, TypeError, ValueError) as error:  # such as an unknown ~user
+            cause = getattr(error, "strerror", error)
+            raise InputError(f"cannot use the folder {quoted(str(given))}: {cause}") from None
+        if status and not stat.S_ISDIR(status.st_mode):
             raise InputError(f"{self.path} is not a folder")
-        self.cache = ChunkCache(cache_bytes)
-        self._tables: OrderedDict[Ending, Table] = OrderedDict()
+        self.cache = Cache(cache_bytes)
+        self._tables: dict[Ending, Table] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -59,8 +74,7 @@ class Folder:
         self.close()
 
     def close(self) -> None:
-        for table in self._tables.values():
-            table.close()
+        self.cache.clear()
 
     def path_of(self, ending: Ending) -> Path:
         return self.path / (ending.name + SUFFIX)
@@ -70,12 +84,15 @@ class Folder:
         return self.path / (ending.name + WORK_SUFFIX)
 
     def holds(self, ending: Ending) -> bool:
-        return self.path_of(ending).exists()
+        with storing(self.path_of(ending), "read"):
+            return _status(self.path_of(ending)) is not None
 
     def endings(self, suffix: str = SUFFIX, material: Material | None = None) -> list[Ending]:
         """Return the endings that have a file here, the smaller ones first."""
         found = []
-        for path in self.path.glob(f"{material}.*{suffix}" if material else f"*{suffix}"):
+        for path in entries(
+            self.path, (rf"{material}\." if material else "") + ".*" + re.escape(suffix)
+        ):
             with suppress(InputError):
                 found.append(Ending.from_name(path.name.removesuffix(suffix)))
         return sorted(found, key=lambda ending: (ending.level, ending.name))
@@ -122,23 +139,14 @@ class Folder:
         if ending not in self._tables:
             if not self.holds(ending):
                 folder = ["--dir", str(self.path)] if self.path != default_directory() else []
-                command = [
-                    "hyperboard",
-                    "solve",
-                    str(ending.material),
-                    *options_of(ending),
-                    *folder,
-                ]
+                words = ["hyperboard", "solve", str(ending.material), *options_of(ending), *folder]
                 raise MissingTableError(
-                    f"no table {self.path_of(ending)}: make it with `{shlex.join(command)}`"
+                    f"no table {self.path_of(ending)}: make it with `{shlex.join(words)}`"
                 )
             table = Table(self.path_of(ending), self.cache)
             if table.ending != ending:
                 raise DamagedTableError(f"{table.path} holds {table.ending.name}: rename it")
             self._tables[ending] = table
-            # A closed table opens its file again when it needs to.
-            for old in list(self._tables.values())[:-MOST_OPEN_TABLES]:
-                old.close()
         return self._tables[ending]
 
     def missing(self, endings: Sequence[Ending]) -> list[Ending]:

@@ -179,7 +179,7 @@ def _orbit_datasets(ending: Ending) -> dict[str, Array]:
 
 def _small_datasets(file: h5py.File) -> dict[str, Array]:
     names = ("placements", "en_passant", *(f"{side}/palette" for side in SIDE_NAMES))
-    return {name: found[:] for name in names if (found := file.get(name)) is not None}
+    return {name: file[name][:] for name in names if name in file}
 
 
 def _checksum(attributes: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:

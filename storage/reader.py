@@ -1,70 +1,51 @@
 """Reading a table. Every chunk is checked against its checksum when it is read."""
 
 import bisect
-from collections import OrderedDict
-from collections.abc import Hashable, Sequence
+import os
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeVar
 
-import h5py
 import numpy as np
 
-from hyperboard.checksums.errors import DamagedTableError
+from hyperboard.checksums.errors import (
+    DamagedTableError,
+    IncompleteTableError,
+    MissingTableError,
+    StorageError,
+)
+from hyperboard.checksums.publication import storing
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.game.values import ILLEGAL
 from hyperboard.layouts.index import BLOCK_AXES
 from hyperboard.runtime.arrays import Array, Codes, Ints, distinct
-from hyperboard.runtime.errors import HyperboardError, InputError
+from hyperboard.runtime.errors import InputError
 from hyperboard.storage.format import NO_VALUE, Header
+from hyperboard.storage.open_files import Cache, OpenFile
 from hyperboard.storage.portions import in_portions
 
-DEFAULT_CACHE_BYTES = 256 << 20
-MOST_OPEN_SHARDS = 16
+T = TypeVar("T")
+
 _STACK_CELLS = 1 << 22  # a lookup copies its chunks side by side if they have no more cells
-_CHECKSUM_PAGE = 4096
-_ENTRY_BYTES = 400  # what Python spends on an entry of the cache
-
-
-class ChunkCache:
-    """The most recently used chunks of any number of tables, up to a size."""
-
-    def __init__(self, most_bytes: int = DEFAULT_CACHE_BYTES) -> None:
-        self._most_bytes, self.bytes = most_bytes, 0
-        self._arrays: OrderedDict[Hashable, Array] = OrderedDict()
-
-    def get(self, key: Hashable) -> Array | None:
-        array = self._arrays.get(key)
-        if array is not None:
-            self._arrays.move_to_end(key)
-        return array
-
-    def clear(self) -> None:
-        self._arrays.clear()
-        self.bytes = 0
-
-    def put(self, key: Hashable, array: Array) -> Array:
-        self._arrays[key] = array
-        self.bytes += array.nbytes + _ENTRY_BYTES
-        while self.bytes > self._most_bytes and self._arrays:
-            self.bytes -= self._arrays.popitem(last=False)[1].nbytes + _ENTRY_BYTES
-        return array
 
 
 class Table:
-    """An open table file. `shard_folder` is for a draft that does not yet lie beside its shards."""
+    """A table file and its shards, which are opened as they are needed.
 
-    def __init__(
-        self, path: Path, cache: ChunkCache | None = None, shard_folder: Path | None = None
-    ) -> None:
-        self.path, self._cache = path, cache or ChunkCache(1 << 20)
-        self._shard_folder = shard_folder or path.resolve().parent
-        self._files: OrderedDict[str, tuple[h5py.File, list[Any]]] = OrderedDict()
+    A read that fails is made once more, from files opened afresh. That outlasts a stale handle, a
+    shortage of descriptors, and the table's replacement by another run's with the same values.
+    """
+
+    def __init__(self, path: Path, cache: Cache | None = None) -> None:
+        self.path, self._cache = path, cache or Cache(1 << 20)
+        self._absolute, self._shard_folder = path.absolute(), Path(os.path.realpath(path)).parent
+        self._replacement: Table | None = None
         try:
-            with h5py.File(path, "r", locking=False) as file:
-                self.header = Header.read(file)
-        except Exception as error:
-            raise self._failure("its header", error) from error
+            self.header = self._read_header()
+        except Exception:
+            self.header = self._last_try(self._read_header, "its header")
         self.ending, self._storage = self.header.ending, self.header.storage
         self._index, self.palettes = self.ending.index, self._storage.palettes
         self.chunk_cells, self.inflated_cells = self._storage.chunk_cells, 0
@@ -85,59 +66,89 @@ class Table:
         self.close()
 
     def close(self) -> None:
-        while self._files:
-            self._files.popitem()[1][0].close()
+        self._cache.close_files()
 
     @property
     def size_bytes(self) -> int:
         shards = (self._shard_folder / shard["path"] for shard in self.header.shards)
-        return sum(path.stat().st_size for path in (self.path, *shards) if path.exists())
+        with storing(self.path, "read"):
+            return sum(path.stat().st_size for path in (self._absolute, *shards) if path.exists())
 
-    def _failure(self, part: str, error: Exception) -> HyperboardError:
-        """Explain an error in reading. h5py raises many kinds on a damaged file."""
-        if isinstance(error, InputError | PermissionError):
-            cause = "permission denied" if isinstance(error, PermissionError) else str(error)
-            return InputError(f"cannot read {self.path}: {cause}")
-        cause = str(error).strip("'\"").partition("\n")[0][:160]
-        return DamagedTableError(
-            f"{self.path} is damaged in {part} ({cause}): delete it and solve it again"
-        )
+    def _read_header(self) -> Header:
+        with closing(OpenFile(self._absolute)) as file:
+            return Header.read(file.hdf5)
 
-    def _datasets(self, shard: str) -> tuple[h5py.File, list[Any]]:
-        if shard not in self._files:
-            if len(self._files) >= MOST_OPEN_SHARDS:
-                self._files.popitem(last=False)[1][0].close()
-            file = h5py.File(self._shard_folder / shard if shard else self.path, "r", locking=False)
-            self._files[shard] = file, [file[f"{name}/values"].id for name in SIDE_NAMES]
-        return self._files[shard]
-
-    def stored(self, side: int, chunk: int) -> Array:
-        """Return a chunk as indices into `palettes[side]`, read from the file and not kept."""
-        first, shard, place = self._runs[bisect.bisect(self._runs, (chunk + 1,)) - 1]
-        place += chunk - first
+    def _read_chunk(self, side: int, chunk: int, shard: str, place: int) -> Array:
+        key = self._storage.token, shard
         try:
-            file, values = self._datasets(shard)
-            page, entry = divmod(place, _CHECKSUM_PAGE)
-            key = (self._storage.token, side, shard, page)
-            if (checksums := self._cache.get(key)) is None:
-                span = slice(page * _CHECKSUM_PAGE, (page + 1) * _CHECKSUM_PAGE)
-                checksums = self._cache.put(key, file[f"{SIDE_NAMES[side]}/checksums"][span])
-            _, deflated = values[side].read_direct_chunk((place * self.chunk_cells,))
-            stored = self._storage.inflate(side, deflated)
-            if self._storage.checksum(side, chunk, stored) != int(checksums[entry]):
-                raise ValueError("wrong checksum")
-            if (stored - 1).max() >= len(self.palettes[side]) - 1:  # 0 wraps round
-                raise ValueError("a cell has no value")
-        except Exception as error:
-            part = f"chunk {chunk} for {SIDE_NAMES[side]}{shard and ', in ' + shard}"
-            raise self._failure(part, error) from error
+            file = self._cache.files[key]
+        except KeyError:
+            path = self._shard_folder / shard if shard else self._absolute
+            file = self._cache.files[key] = OpenFile(path)
+        deflated, checksum = file.chunk(side, place, self.chunk_cells)
+        stored = self._storage.inflate(side, deflated)
+        if self._storage.checksum(side, chunk, stored) != checksum:
+            raise ValueError("wrong checksum")
+        if stored.max() >= len(self.palettes[side]) or not stored.min():
+            raise ValueError("a cell has no value")
         self.inflated_cells += self.chunk_cells
         return stored
 
+    def _last_try(self, read: Callable[[], T], part: str, shard: str = "") -> T:
+        """Only what the system delivered, and what then failed a check, counts as damage."""
+        self.close()
+        try:
+            return read()
+        except MemoryError:
+            raise
+        except FileNotFoundError:
+            if not shard:
+                raise MissingTableError(f"no table {self.path}: it is no longer there") from None
+            raise IncompleteTableError(
+                f"{self.path} is incomplete: bring back its shard {shard}, "
+                "or delete it and solve it again"
+            ) from None
+        except Exception as error:  # h5py raises many kinds on a damaged file
+            where = f"{self.path}{shard and ', shard ' + shard}"
+            if isinstance(error, OSError) and error.errno:
+                kind = InputError if isinstance(error, PermissionError) else StorageError
+                raise kind(f"cannot read {where}: {os.strerror(error.errno).lower()}") from error
+            if isinstance(error, InputError):
+                raise InputError(f"cannot read {where}: {error}") from error
+            cause = str(error).strip("'\"").partition("\n")[0][:160]
+            raise DamagedTableError(
+                f"{self.path} is damaged in {part}{shard and ', in ' + shard} ({cause}): "
+                "delete it and solve it again"
+            ) from error
+        finally:
+            self.close()  # so that no handle that failed is used again
+
+    def stored(self, side: int, chunk: int) -> Array:
+        """Return a chunk as indices into `palettes[side]`, read from the file and not kept."""
+        if not self._replacement:
+            first, shard, place = self._runs[bisect.bisect(self._runs, (chunk + 1,)) - 1]
+            read = partial(self._read_chunk, side, chunk, shard, place + chunk - first)
+            try:
+                return read()
+            except Exception:
+                self.close()
+            current = Table(self._absolute, self._cache)
+            if current.header.storage.token == self._storage.token:
+                return self._last_try(read, f"chunk {chunk} for {SIDE_NAMES[side]}", shard)
+            if current.header.digest != self.header.digest:
+                raise StorageError(f"{self.path} was replaced by a different table while open")
+            self._replacement = current
+        # Callers rely on our chunks and palettes, and the new file may have others.
+        cells = range(chunk * self.chunk_cells, (chunk + 1) * self.chunk_cells)
+        return self._storage.encode(side, self._replacement.span(side, cells))
+
     def _cached(self, side: int, chunk: int) -> Array:
-        key = (self._storage.token, side, chunk)
-        stored = self._cache.get(key)
-        return self._cache.put(key, self.stored(side, chunk)) if stored is None else stored
+        key = self._storage.token, side, chunk
+        try:
+            return self._cache.chunks[key]
+        except KeyError:
+            pass
+        return self._cache.keep(key, self.stored(side, chunk))
 
     def chunk(self, side: int, number: int) -> Codes:
         """Return a chunk's values, read from the file and not kept."""

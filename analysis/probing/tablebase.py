@@ -20,11 +20,13 @@ from hyperboard.game.position import Position
 from hyperboard.game.rules import Rules
 from hyperboard.game.values import Value
 from hyperboard.game.variant import Variant
+from hyperboard.runtime.arguments import check_texts, flag, wrong_argument
 from hyperboard.runtime.errors import InputError, quoted
 from hyperboard.runtime.world import World
 from hyperboard.storage.folder import Folder
 from hyperboard.storage.integrity import check_bytes
-from hyperboard.storage.reader import DEFAULT_CACHE_BYTES, Table
+from hyperboard.storage.open_files import DEFAULT_CACHE_BYTES
+from hyperboard.storage.reader import Table
 from hyperboard.storage.statistics import COUNTS
 
 
@@ -47,7 +49,8 @@ class Tablebase:
     """A folder of tables, for one thread. Open it with `hyperboard.open_tablebase`.
 
     A position that is not legal raises InputError, a table that is not there MissingTableError,
-    and one that fails a checksum DamagedTableError.
+    and one that fails a checksum DamagedTableError. A failure of the file system is none of
+    these, but a HyperboardError, and the call may be made again.
     """
 
     def __init__(
@@ -60,7 +63,12 @@ class Tablebase:
         double_step: bool | None = None,
         cache_bytes: int = DEFAULT_CACHE_BYTES,
     ) -> None:
-        self._folder = folder = Folder(directory, cache_bytes)
+        check_texts(rules=rules, metric="" if metric is None else metric)
+        if not (isinstance(cache_bytes, int | float | np.number) and cache_bytes >= 0):
+            raise wrong_argument("cache_bytes", "a number of bytes", cache_bytes)
+        # The program may change its working directory while the tables are open.
+        self._folder = folder = Folder(Folder(directory).path.absolute(), cache_bytes)
+        double_step = flag("double_step", double_step)
         self._variant = Variant(Rules.parse(rules), double_step, pieces_of(pieces), folder.complete)
         self._oracle = Oracle(folder, None if metric is None else Metric.parse(metric))
 
@@ -80,7 +88,7 @@ class Tablebase:
         if isinstance(given, str):
             return read_fen(given, self._variant)
         kind = type(given).__name__
-        if not hasattr(given, "fen"):
+        if not callable(getattr(given, "fen", None)):
             raise InputError(f"a position is a FEN or a python-chess Board, not {kind}")
         rules = self._variant.rules
         if not rules.is_called(getattr(given, "uci_variant", rules.name)):
@@ -93,7 +101,7 @@ class Tablebase:
         With `fifty_moves`, the value is read in dtz50 and allows for the half-move clock.
         """
         fen = self._read(position)
-        if fifty_moves:
+        if fifty_moves is not False and flag("fifty_moves", fifty_moves):
             return self._oracle.value_by_clock(fen.position, fen.clock)
         return self._oracle.value(fen.position)
 
@@ -116,15 +124,18 @@ class Tablebase:
 
         Code 0 is an illegal position, 1 a draw, 2 + 2n a loss and 3 + 2n a win in n plies.
         """
+        check_texts(men=men, board=board)
         if not has_both_sides(men):
             raise InputError(f"the men {quoted(men)} are not of both colours")
         table = self._table(Board.parse(board), men)
-        rows = np.asarray(squares)
+        try:
+            rows, white = np.asarray(squares), np.asarray(white_to_move)
+        except ValueError:
+            raise InputError("the rows of squares or of white_to_move differ in length") from None
         if rows.ndim != 2 or rows.shape[1] != len(men) or rows.dtype.kind not in "iu":
             raise InputError(f"squares must be integers in {len(men)} columns, one for each man")
         if rows.size and not 0 <= rows.min() <= rows.max() < table.ending.board.squares:
             raise InputError(f"a square lies outside the {board} board")
-        white = np.asarray(white_to_move)
         if white.shape not in ((), (len(rows),)) or white.dtype.kind not in "biu":
             raise InputError("white_to_move must be one flag, or one for each row of squares")
         codes = np.empty(len(rows), np.uint16)
@@ -139,6 +150,7 @@ class Tablebase:
         self, material: str, *, board: str = "8x8", count: str = "distinct"
     ) -> dict[str, Any]:
         """Return what `hyperboard stats --json` prints, with the colours as they are given."""
+        check_texts(material=material, board=board, count=count)
         if count not in COUNTS:
             raise InputError(f"unknown count {quoted(count)}: choose from {', '.join(COUNTS)}")
         typed = self._variant.read_material(material)
@@ -146,6 +158,7 @@ class Tablebase:
 
     def verify(self, material: str, *, board: str = "8x8") -> str:
         """Check all of a table's checksums and its digest, and return the digest."""
+        check_texts(material=material, board=board)
         table = self._table(Board.parse(board), self._variant.read_material(material).men)
         check_bytes(World(), table)
         return table.header.digest

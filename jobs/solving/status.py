@@ -14,11 +14,6 @@ def whole_table(folder: Folder, ending: Ending) -> Table:
     """Open a table, and make sure that each of its shards is there, is its own, and is not cut."""
     table = folder.table(ending)
     for shard in table.header.shards:
-        if not (table.path.resolve().parent / shard["path"]).exists():
-            raise IncompleteTableError(
-                f"{table.path} is incomplete: bring back its shard {shard['path']}, "
-                "or delete it and solve it again"
-            )
         table.chunk(0, shard["runs"][0][0])
     return table
 

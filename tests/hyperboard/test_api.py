@@ -1,14 +1,18 @@
 """`hyperboard.solve`, and what importing the package starts."""
 
+import inspect
+import itertools
 import json
+from functools import partial
 
 import chess
+import numpy as np
 import pytest
 
 import hyperboard
 from hyperboard.runtime.world import launched_rank
 from tests.helpers.endings import header_of, right_digest
-from tests.helpers.running import calling, command, execute
+from tests.helpers.running import ROOT, calling, command, execute
 
 
 def test_solve_and_probe(tmp_path, capsys):
@@ -36,6 +40,46 @@ def test_the_options_of_solve(tmp_path, capsys):
 def test_bad_input_is_an_input_error(key):
     with pytest.raises(hyperboard.InputError, match="nonsense"):
         hyperboard.solve(**{"material": "KQvK", key: "nonsense"})
+
+
+FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
+FEN = "k4/5/1K3/4R w"
+SOUND_ARGUMENTS = {
+    "solve": {"material": "KvK", "board": "3x3", "backend": "numpy"},
+    "open_tablebase": {},
+    "probe": {"position": FEN},
+    "moves": {"position": FEN},
+    "probe_many": {"men": "KRk", "squares": [[6, 4, 15]], "white_to_move": True, "board": "5x4"},
+    "stats": {"material": "KRvK", "board": "5x4"},
+    "verify": {"material": "KRvK", "board": "5x4"},
+}
+BAD_ANYWHERE = [-1, float("nan"), b"KvK", "no\0", "~no-such-user/x", "9" * 5000, object()]
+BAD_ANYWHERE += [[[1], [2, 3]], [[10**30] * 3], np.arange(4).reshape(2, 2), {"X": 1}]
+
+
+@pytest.mark.parametrize("name", SOUND_ARGUMENTS)
+def test_a_bad_argument_of_any_kind_is_an_input_error_of_one_line(name, tmp_path):
+    with hyperboard.open_tablebase(FIXTURES) as tablebase:
+        function = getattr(tablebase, name, None) or getattr(hyperboard, name)
+        for key, value in itertools.product(inspect.signature(function).parameters, BAD_ANYWHERE):
+            if key == "white_to_move" and value is BAD_ANYWHERE[0]:  # any integer is a flag there
+                continue
+            with pytest.raises(hyperboard.InputError) as caught:
+                function(**SOUND_ARGUMENTS[name] | {key: value})
+                pytest.fail(f"{key}={value!r} passed")
+            assert "\n" not in str(caught.value) and len(str(caught.value)) < 250
+        assert not any(tmp_path.iterdir()) and function(**SOUND_ARGUMENTS[name])
+
+
+@pytest.mark.parametrize("cache_bytes", [0, 1, 1e6, np.int64(10**6), 10**30, float("inf")])
+def test_a_cache_of_any_size_will_do(cache_bytes):
+    with hyperboard.open_tablebase(FIXTURES, cache_bytes=cache_bytes) as tablebase:
+        assert tablebase.probe(FEN).plies == tablebase.probe(FEN).plies == 1
+
+
+def test_a_number_for_a_flag_gives_the_same_table():
+    solve = partial(hyperboard.solve, "KPvK", board="3x5", backend="numpy")
+    assert solve("a", double_step=1)[-1].digest == solve("b", double_step=True)[-1].digest
 
 
 def solve_on_each_rank():
