@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from hyperboard.game.board import Board
@@ -91,11 +92,10 @@ class Position(NamedTuple):
 
     def moves(self) -> Iterator["Move"]:
         """Yield the legal moves."""
-        moves = (
-            move
+        moves: Iterator[Move] = chain.from_iterable(
+            self._pawn_moves(man) if letter in PAWNS else self._piece_moves(man)
             for man, letter in enumerate(self.men)
             if letter.islower() == self.side
-            for move in (self._pawn_moves(man) if letter in PAWNS else self._piece_moves(man))
         )
         if self.game.rules.royal:
             moves = (move for move in moves if not move.after.is_attacked(self.side))
@@ -105,15 +105,16 @@ class Position(NamedTuple):
         return moves
 
     def _piece_moves(self, man: int) -> Iterator["Move"]:
+        squares = self.squares
         victims: dict[int, int | None] = {}  # by target, to which two rays may lead
-        for ray in rays_of(self.game, self.men[man])[self.squares[man]]:
+        for ray in rays_of(self.game, self.men[man])[squares[man]]:
             for target in ray:
-                if target in self.squares:
+                if target in squares:
                     if (victim := self._enemy_on(target)) is not None:
                         victims[target] = victim
                     break
                 victims[target] = None
-        return (self._move(man, target, victim) for target, victim in victims.items())
+        return map(self._move, repeat(man), victims, victims.values())
 
     def _pawn_moves(self, man: int) -> Iterator["Move"]:
         letter, origin = self.men[man], self.squares[man]
@@ -140,9 +141,7 @@ class Position(NamedTuple):
         man = self.squares.index(square)
         return None if self.men[man].islower() == self.side else man
 
-    def _move(
-        self, man: int, target: int, victim: int | None = None, promotion: str = ""
-    ) -> "Move":
+    def _move(self, man: int, target: int, victim: int | None, promotion: str = "") -> "Move":
         men, squares = self.men, list(self.squares)
         squares[man] = target
         if promotion:

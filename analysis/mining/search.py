@@ -102,7 +102,7 @@ class Mine:
             turns |= fitting
         return turns
 
-    def _moving(self, side: int, cells: Ints, batch: Ints) -> Array:
+    def _moving(self, side: int, cells: Ints, batch: Codes) -> Array:
         """Fill in the fields for moves, and return the symmetries in which the filters hold."""
         filters, side = self._filters, self._sweep.stored_side(side)
         won = batch[_CODE] != DRAW
@@ -113,7 +113,7 @@ class Mine:
             survey.man,
             survey.promotion,
         )
-        batch[_TARGET] = self._sweep.image[survey.target]
+        batch[_TARGET] = self._sweep.arrangement.image[survey.target]
         passed = survey.underpromotes >= filters.underpromotion
         if filters.unique:
             # A move that only loses time is never optimal, so such duals are left for the search.
@@ -146,7 +146,7 @@ class Mine:
         if filters.places:
             kept = np.flatnonzero(turns)
             found, turns, squares = found[kept], turns[kept], squares[:, kept]
-        batch = np.zeros((_SQUARES + len(squares), len(found)), np.int64)
+        batch = np.zeros((_SQUARES + len(squares), len(found)), np.uint16)
         batch[_CODE], batch[_SQUARES:] = codes[found], squares
         if filters.unique or filters.underpromotion:
             turns &= self._moving(side, span.start + found, batch)
@@ -155,7 +155,7 @@ class Mine:
             turn = np.unpackbits(turns[None], axis=0, bitorder="little").argmax(axis=0)
             for field in (_TARGET, *range(_SQUARES, len(batch))):
                 batch[field] = sweep.ending.symmetries[turn, batch[field]]
-        return batch.astype(np.uint16)
+        return batch
 
     def _is_confirmed(self, side: int, find: list[int]) -> bool:
         if find[_SURE]:

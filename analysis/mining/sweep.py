@@ -1,6 +1,7 @@
 """Going through a whole table in bounded memory, with one position for each symmetry class."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from hyperboard.game.position import Position
 from hyperboard.game.rules import Game
 from hyperboard.game.values import Value, decode
 from hyperboard.layouts.orbits import with_like_men_sorted
-from hyperboard.runtime.arrays import Codes, Ints
+from hyperboard.runtime.arrays import Codes, Flags, Ints
 from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.world import World
 from hyperboard.storage.folder import Folder
@@ -44,13 +45,11 @@ class Sweep:
         self.ending = ending = world.on_root(lambda: folder.choose(game, material, metric))
         self.table = world.on_all(lambda: folder.table(ending))
         self.world, self.material, self.oracle = world, material, Oracle(folder, ending.metric)
-        self._swapped = material != ending.material
-        self.men = ending.men.swapcase() if self._swapped else ending.men
-        self._mirror = ending.board.symmetries[2 if ending.pawns else 0]
-        self.image = self._mirror if self._swapped else ending.board.symmetries[0]  # of a square
+        self.men = ending.men if material == ending.material else ending.men.swapcase()
+        self.arrangement = ending.index.arrangement(self.men)
 
     def stored_side(self, side: int) -> int:
-        return side ^ self._swapped
+        return side ^ self.arrangement.swapped
 
     def codes(self, side: int, cells: range) -> Codes:
         return self.table.span(self.stored_side(side), cells)
@@ -73,6 +72,15 @@ class Sweep:
 
         return chain.from_iterable(map_on_ranks(self.world, range(0, end, share), work_on_share))
 
+    @cached_property
+    def _has_reflections(self) -> Flags:
+        """Say for each orbit whether the table also holds reflections of its positions.
+
+        It does where the key men are their own reflection, or other men can take their places.
+        """
+        orbits, splits = self.ending.index.orbits, self.ending.index.splits_like_men
+        return np.asarray(orbits.is_symmetric(np.arange(orbits.base_count)) | splits)
+
     def classes(self, cells: Ints) -> tuple[Ints, Ints]:
         """Return which of some legal cells stand for their classes, and those cells' placements."""
         index = self.ending.index
@@ -81,16 +89,13 @@ class Sweep:
         for man in range(1, len(self.men)):
             if self.men[man] == self.men[man - 1]:
                 first &= squares[man] > squares[man - 1]
-        # A table holds a position's reflections only where the key men are their own reflection,
-        # or where other men can take their places.
-        repeated = index.orbits.is_symmetric(cells // index.orbit_cells) | index.splits_like_men
-        doubtful = np.flatnonzero(first & repeated)
+        doubtful = np.flatnonzero(first & self._has_reflections[cells // index.orbit_cells])
         if len(doubtful):
             placements = squares[:, doubtful]
             first[doubtful] = self._numbers(placements) == self.class_numbers(placements)
         kept = np.flatnonzero(first)
         squares = squares.take(kept, axis=1)
-        return kept, self.image[squares] if self._swapped else squares
+        return kept, self.arrangement.image[squares] if self.arrangement.mirrored else squares
 
     def _numbers(self, squares: Ints | list[Ints]) -> Ints:
         shape = (self.ending.board.squares,) * len(self.men)
@@ -104,4 +109,6 @@ class Sweep:
     def twins(self, squares: Ints) -> Ints:
         """Return placements with the colours swapped, where both sides have the same men."""
         order = self.ending.index.arrangement(self.men.swapcase()).order
-        return np.asarray(self._mirror[squares[order]])
+        return np.asarray(
+            self.ending.board.symmetries[2 if self.ending.pawns else 0][squares[order]]
+        )

@@ -1,5 +1,6 @@
 """The values of positions and of their moves, from whichever table holds them."""
 
+import math
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,7 +23,8 @@ NO_DEPTH = "wdl"  # the metric of a value that is only a result
 OPPOSITE = dict(zip(RESULTS, reversed(RESULTS), strict=True))
 RANKING = {result: place for place, result in enumerate(RESULTS)}
 
-_decode = lru_cache(8192)(decode)
+# Looking a value up is several times as fast as making it.
+_decode, _value = lru_cache(8192)(decode), lru_cache(8192)(Value)
 
 
 class NotCoveredError(MissingTableError):
@@ -40,8 +42,8 @@ class Choice(NamedTuple):
 
 def badness(value: Value) -> tuple[int, float]:
     """Order values from the quickest win to the quickest loss."""
-    plies = float("inf") if value.plies is None else value.plies
-    return RANKING[value.result], {"win": plies, "draw": 0, "loss": -plies}[value.result]
+    rank, plies = RANKING[value.result], math.inf if value.plies is None else value.plies
+    return rank, 0 if value.result == "draw" else plies if value.result == "win" else -plies
 
 
 def resets(metric: Metric, move: Move) -> bool:
@@ -141,14 +143,14 @@ def _before(value: Value, move: Move, metric_name: str) -> Value:
     """Turn the value after a move into the mover's."""
     result, metric = OPPOSITE[value.result], METRICS.get(metric_name)
     if result == "draw" or metric is None:
-        return Value(result, None, metric_name)
+        return _value(result, None, metric_name)
     if resets(metric, move):
-        return Value(result, 1, metric_name)
+        return _value(result, 1, metric_name)
     if value.plies is None:
-        return Value(result, None, NO_DEPTH)
+        return _value(result, None, NO_DEPTH)
     if metric.allows(value.plies + 1):
-        return Value(result, value.plies + 1, metric_name)
-    return Value("draw", None, metric_name)
+        return _value(result, value.plies + 1, metric_name)
+    return _value("draw", None, metric_name)
 
 
 def _by_clock(value: Value, clock: int) -> Value:

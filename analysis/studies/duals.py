@@ -25,13 +25,15 @@ class _NoDepthError(Exception):
     """Only a result is known, which cannot tell whether time is lost."""
 
 
+@lru_cache(_REMEMBERED)
+def _pawns(men: str) -> list[tuple[int, int]]:
+    return [(man, side_of(letter)) for man, letter in enumerate(men) if letter in PAWNS]
+
+
 def _remaining(position: Position) -> _Distance:
     """Return what every capture and pawn move lowers for good: men, pawns, ranks left to go."""
-    ahead = [
-        position.board.advance(square, 1 - side_of(letter))
-        for letter, square in zip(position.men, position.squares, strict=True)
-        if letter in PAWNS
-    ]
+    board, squares = position.board, position.squares
+    ahead = [board.advance(squares[man], 1 - side) for man, side in _pawns(position.men)]
     return len(position.men), len(ahead), sum(ahead)
 
 
@@ -47,8 +49,9 @@ def _distance(oracle: Oracle, position: Position) -> _Distance:
     if value.plies is None:
         raise _NoDepthError
     metric = METRICS[value.metric]
-    counted = 3 if metric.pawns_reset else 2 if metric.captures_reset else 0
-    return *_remaining(position)[:counted], value.plies
+    if not metric.captures_reset:
+        return (value.plies,)
+    return *_remaining(position)[: 3 if metric.pawns_reset else 2], value.plies
 
 
 @dataclass(eq=False)
