@@ -4,6 +4,7 @@ import os
 import resource
 import socket
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -39,6 +40,10 @@ def memory_per_rank_bytes(world: World) -> int:
     if address_space != resource.RLIM_INFINITY:
         share = min(share, address_space)
     return int(min(world.allgather(share)))
+
+
+def process_age_seconds() -> float:
+    return float(time.time() - psutil.Process().create_time())
 
 
 def peak_memory_bytes() -> int:

@@ -7,6 +7,12 @@ _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d":
 _WORDS = {"sec": "s", "second": "s", "min": "m", "minute": "m", "hour": "h", "day": "d"}
 
 
+def parse_count(text: str) -> int:
+    if not re.fullmatch("[0-9][0-9,_]{0,20}", text) or not int(digits := re.sub("[,_]", "", text)):
+        raise ValueError(f"{text[:40]!r} is not a whole number above 0")
+    return int(digits)
+
+
 def parse_bytes(text: str) -> int:
     """Read a size. `4GB` is decimal; `4GiB` and, as in Slurm, `4G` are binary."""
     match = re.fullmatch(rf"{_NUMBER} *(?:([kmgtp])(i?)(b?)|b?)", text.strip().lower())

@@ -19,7 +19,7 @@ MOST_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Wishes:
+class VerifyOptions:
     """The checks that are made only on request."""
 
     deep: bool = False
@@ -30,49 +30,49 @@ class Wishes:
     foreign: Mapping[str, Path] = field(default_factory=dict)
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     check: str
     ok: bool
     detail: str
     differences: tuple[Difference, ...] = ()
 
 
-def audit(world: World, folder: Folder, ending: Ending, wishes: Wishes) -> list[Finding]:
+def audit(world: World, folder: Folder, ending: Ending, asked: VerifyOptions) -> list[CheckResult]:
     """Check a table. Collective."""
     try:
         table = world.on_all(lambda: folder.table(ending))
         check_bytes(world, table)
     except DamagedTableError as error:
-        return [Finding("checksums", False, str(error))]
-    findings = [Finding("checksums", True, "all chunks and the digest are sound")]
-    for name, check in _checks(world, folder, table, wishes):
+        return [CheckResult("checksums", False, str(error))]
+    results = [CheckResult("checksums", True, "all chunks and the digest are sound")]
+    for name, check in _checks(world, folder, table, asked):
         try:
-            findings.append(Finding(name, *check()))
+            results.append(CheckResult(name, *check()))
         except DamagedTableError as error:
-            findings.append(Finding(name, False, str(error)))
-    return findings
+            results.append(CheckResult(name, False, str(error)))
+    return results
 
 
 _Outcome = tuple[bool, str] | tuple[bool, str, tuple[Difference, ...]]
 
 
 def _checks(
-    world: World, folder: Folder, table: Table, wishes: Wishes
+    world: World, folder: Folder, table: Table, asked: VerifyOptions
 ) -> Iterator[tuple[str, Callable[[], _Outcome]]]:
     if known := known_digest(table.ending):
         yield "known digest", lambda: _same_digest(table, known)
     if table.ending.smaller:
         yield "smaller tables", lambda: world.on_root(lambda: _same_sources(folder, table))
-    if (manifest := wishes.manifest) is not None:
+    if (manifest := asked.manifest) is not None:
         yield "manifest", lambda: _same_digest(table, manifest.get(table.ending.name))
-    if other := wishes.other_folder:
+    if other := asked.other_folder:
         yield "other run", lambda: _same_values(world, table, other)
-    if wishes.deep:
+    if asked.deep:
         from hyperboard.analysis.verification.proof import prove  # loads numba
 
-        yield "rules", lambda: outcome(prove(world, folder, table, wishes.sample, wishes.seed))
-    for kind, path in wishes.foreign.items():
-        arguments = world, table, kind, path, wishes.sample, wishes.seed
+        yield "rules", lambda: outcome(prove(world, folder, table, asked.sample, asked.seed))
+    for kind, path in asked.foreign.items():
+        arguments = world, table, kind, path, asked.sample, asked.seed
         yield kind, lambda: outcome(compare_foreign(*arguments), "positions")  # noqa: B023
 
 

@@ -8,10 +8,7 @@ from hyperboard.commands import selection
 from hyperboard.commands.output import columns, emit, note
 from hyperboard.game.metrics import DEFAULT_METRIC
 from hyperboard.jobs.planning.dry_run import dry_run
-from hyperboard.jobs.planning.order import with_smaller
-from hyperboard.jobs.planning.sizing import Sizer
-from hyperboard.jobs.planning.speeds import measure
-from hyperboard.jobs.solving.settings import Settings
+from hyperboard.jobs.planning.forecast import forecast, measured_sizer
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.units import counted, format_bytes, format_seconds
 from hyperboard.storage.folder import Folder
@@ -34,32 +31,8 @@ def run(options: Namespace) -> int:
     ending = Ending(shared.game_of(options), material, options.metric or DEFAULT_METRIC)
     trace = (note if options.json else print) if options.trace else None
     plan = dry_run(ending, options.ranks, options.plies, options.layout, trace)
-    sizer = Sizer(measure(Settings()), shared.network_of(options), options.plies, options.layout)
-    phases = plan.seconds(sizer.speeds, sizer.network)
-    missing = Folder(options.dir).missing(with_smaller(ending.smaller))
-    layout, calls = plan.partition.layout, sorted(plan.accounts.calls.items())
-    report: dict[str, Any] = {
-        "material": str(ending.material),
-        "metric": ending.metric.name,
-        "ranks": options.ranks,
-        "plies": options.plies,
-        "slices": layout.slices,
-        "leading_axes": layout.leading,
-        "peak_bytes_per_rank": plan.peak_bytes_per_rank,
-        "load_balance": round(plan.load_balance, 4),
-        "bytes_exchanged": plan.bytes_exchanged,
-        "table_bytes": plan.table_bytes,
-        "journal_bytes": plan.journal_bytes,
-        "seconds": sum(phases.values()),
-        "phase_seconds": phases,
-        "calls": sum(count for _, count in calls),
-        "calls_by_primitive": [{"name": n, "words": w, "calls": c} for (n, w), c in calls],
-        "missing": [str(small.material) for small in missing],
-    }
-    if options.memory is not None or options.time is not None:
-        report["fits"] = sizer.fits(plan, options.memory, options.time)
-        if not report["fits"]:
-            report["fewest_ranks"] = sizer.fewest_ranks(ending, options.memory, options.time)
+    sizer = measured_sizer(shared.network_of(options), options.plies, options.layout)
+    report = forecast(plan, sizer, Folder(options.dir), options.memory, options.time)
     emit(options, report, _for_people(ending, report))
     return int(not report.get("fits", True))
 

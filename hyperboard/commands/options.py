@@ -10,7 +10,7 @@ from hyperboard.game.board import Board
 from hyperboard.game.metrics import METRICS, Metric
 from hyperboard.game.rules import CHESS, DOUBLE_STEP_RANKS, RULES, Game, Rules
 from hyperboard.layouts.layout import DEFAULT_STYLE, STYLES
-from hyperboard.runtime.units import parse_bytes, parse_seconds
+from hyperboard.runtime.units import parse_bytes, parse_count, parse_seconds
 
 if TYPE_CHECKING:
     from hyperboard.jobs.planning.speeds import Network
@@ -28,12 +28,6 @@ def _with_message(parse: Callable[[str], T]) -> Callable[[str], T]:
     return parsed
 
 
-def _positive(text: str) -> int:
-    if not re.fullmatch("[0-9][0-9,_]{0,20}", text) or not int(digits := re.sub("[,_]", "", text)):
-        raise ValueError(f"{text[:40]!r} is not a whole number above 0")
-    return int(digits)
-
-
 def _rate(text: str) -> int:
     if re.search(r"(?i)bit|bps", text) or text.endswith("b/s"):
         raise ValueError(f"{text[:40]!r} seems to count bits: give bytes a second, such as 1GB")
@@ -42,7 +36,7 @@ def _rate(text: str) -> int:
     return bytes_per_second
 
 
-size, rate, positive = map(_with_message, (parse_bytes, _rate, _positive))
+size, rate, positive = map(_with_message, (parse_bytes, _rate, parse_count))
 duration = _with_message(parse_seconds)
 
 

@@ -2,12 +2,9 @@
 
 import math
 import os
-import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
-
-import psutil
 
 from hyperboard.analysis.probing.tablebase import stats_of
 from hyperboard.commands import options as shared
@@ -19,6 +16,7 @@ from hyperboard.jobs.solving.settings import Settings
 from hyperboard.jobs.solving.stop_condition import StopCondition, Stopped
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.machine import process_age_seconds
 from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.units import counted
 from hyperboard.runtime.world import agreed, current_world
@@ -89,7 +87,7 @@ def run(options: Namespace) -> int:
         )
     )
     world.on_root(lambda: _check_flag(options.stop_flag))
-    condition = StopCondition(options.time_limit - (time.time() - psutil.Process().create_time()))
+    condition = StopCondition(options.time_limit - process_age_seconds())
     tables = []
     try:
         for table in solve_all(

@@ -6,9 +6,8 @@ from collections import Counter
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
 from hyperboard.commands.output import columns, emit
-from hyperboard.jobs.planning.order import with_smaller
-from hyperboard.jobs.solving.status import status_of
-from hyperboard.storage.folder import WORK_SUFFIX, Folder
+from hyperboard.jobs.solving.status import begun, states_of
+from hyperboard.storage.folder import Folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,9 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     with Folder(options.dir) as folder:
-        present = selection.selected(options, folder.endings() + folder.endings(WORK_SUFFIX))
-        endings = with_smaller(selection.campaign_of(options, folder) or present)
-        states = [(ending, *status_of(folder, ending)) for ending in endings]
+        named = selection.campaign_of(options, folder)
+        states = states_of(folder, named or selection.selected(options, begun(folder)))
     for ending, state, detail in states:
         names = {
             "material": str(ending.material),

@@ -1,7 +1,6 @@
 """`hyperboard submit`."""
 
-import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,11 @@ from typing import Any
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
 from hyperboard.commands.output import columns, emit
-from hyperboard.jobs.planning.order import with_smaller
-from hyperboard.jobs.planning.sizing import Sizer
-from hyperboard.jobs.planning.speeds import measure
-from hyperboard.jobs.slurm import scripts as slurm
-from hyperboard.jobs.solving.settings import Settings
-from hyperboard.runtime.errors import InputError, quoted
-from hyperboard.runtime.text import lines_of, plain
+from hyperboard.jobs.planning.forecast import measured_sizer
+from hyperboard.jobs.slurm.batch_jobs import plan_jobs, still_to_solve
+from hyperboard.jobs.slurm.scripts import write_scripts
+from hyperboard.jobs.slurm.site import Site, read_job_file
+from hyperboard.jobs.slurm.submission import submit
 from hyperboard.runtime.units import format_bytes, format_seconds
 from hyperboard.storage.folder import Folder
 
@@ -24,12 +21,11 @@ _SITE: dict[str, tuple[Callable[[str], Any], str]] = {
     "partition": (str, "Slurm partition"),
     "account": (str, "Slurm account"),
     "qos": (str, "Slurm quality of service"),
-    "launcher": (str, f"default: {slurm.Site.launcher}"),
+    "launcher": (str, f"default: {Site.launcher}"),
     "memory": (shared.size, "the most that a rank can have (4G)"),
     "time": (shared.duration, "the longest that a job may run before it is requeued (24h)"),
     "ranks": (shared.positive, "default: the fewest that fit"),
 }
-_SHORT = {"p": "partition", "A": "account", "q": "qos", "t": "time"}  # as sbatch has them
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,50 +43,24 @@ def add_arguments(parser: ArgumentParser) -> None:
         add(f"--{key}", type=parse, help=description)
 
 
-def _read_job_file(path: str) -> dict[str, Any]:
-    settings: dict[str, Any] = {"modules": ()}
-    for number, line in lines_of(path, comments=("//", ";")):
-        # The head of a batch script will do as well, so #SBATCH does not start a comment.
-        line = re.sub(r'(^"?|\s)#.*', "", plain(line).removeprefix("#SBATCH")).strip()
-        if re.fullmatch(r"\[.*\]|---|", line):
-            continue
-        match = re.fullmatch(r"-{0,2}([A-Za-z]+)(?:\s*[=:]\s*|\s+)([^=:\s].*)", line)
-        key, text = (_SHORT.get(match[1], match[1].lower()), match[2]) if match else ("", "")
-        text = re.sub(r"^([\"'])([^\"']*)\1$", r"\2", text)
-        try:
-            if key in ("module", "modules"):
-                settings["modules"] += tuple(
-                    re.findall(r"[^\s,\"'\[\]]+", text.removeprefix("load "))
-                )
-            elif key not in _SITE:
-                raise InputError(f"{quoted(line)} does not set any of module, {', '.join(_SITE)}")
-            elif settings.setdefault(key, _SITE[key][0](text)) != _SITE[key][0](text):
-                raise InputError(f"{key} is set twice")
-        except (InputError, ArgumentTypeError) as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-    if settings == {"modules": ()}:
-        raise InputError(f"{path} sets nothing")
-    return settings
-
-
-def _site(options: Namespace) -> slurm.Site:
-    settings = _read_job_file(options.job_file) if options.job_file else {"modules": ()}
+def _site(options: Namespace) -> Site:
+    settings = read_job_file(options.job_file) if options.job_file else {"modules": ()}
     settings["modules"] += tuple(options.module)
     given = {key: value for key in _SITE if (value := getattr(options, key)) is not None}
-    return slurm.Site(**settings | given)
+    return Site(**settings | given)
 
 
 def run(options: Namespace) -> int:
     site, folder = _site(options), Folder(options.dir)
-    missing = folder.missing(with_smaller(selection.required_campaign_of(options)))
+    missing = still_to_solve(folder, selection.required_campaign_of(options), options.confirm)
     if not missing:
         if not options.json:
             print(f"All tables are already in {folder.path}.")
         return 0
-    sizer = Sizer(measure(Settings()), shared.network_of(options), options.plies, options.layout)
-    jobs = slurm.plan_jobs(missing, site, sizer, options.confirm)
-    chain = slurm.write_scripts(jobs, site, options.scripts, folder.path)
-    numbers = slurm.submit(chain) if options.submit else {}
+    sizer = measured_sizer(shared.network_of(options), options.plies, options.layout)
+    jobs = plan_jobs(missing, site, sizer, options.confirm)
+    chain = write_scripts(jobs, site, options.scripts, folder.path)
+    numbers = submit(chain) if options.submit else {}
     rows = [("job", "number", "after", "ranks", "memory a rank", "time")]
     for job in jobs:
         fields = {

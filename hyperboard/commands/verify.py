@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from hyperboard.analysis.verification.audit import Finding, Wishes, audit
+from hyperboard.analysis.verification.audit import CheckResult, VerifyOptions, audit
 from hyperboard.analysis.verification.foreign import OPINIONS
 from hyperboard.checksums.manifest import read_manifest
 from hyperboard.commands import options as shared
@@ -28,10 +28,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         add(f"--{kind}", type=Path, metavar="DIR", help=f"compare with {kind.title()} tables")
 
 
-def _wishes(options: Namespace, seed: int) -> Wishes:
+def _verify_options(options: Namespace, seed: int) -> VerifyOptions:
     foreign = {kind: path for kind in OPINIONS if (path := getattr(options, kind))}
     is_folder = options.against is not None and options.against.is_dir()
-    return Wishes(
+    return VerifyOptions(
         deep=options.deep or bool(options.sample and not foreign),
         sample=options.sample,
         seed=seed,
@@ -41,10 +41,12 @@ def _wishes(options: Namespace, seed: int) -> Wishes:
     )
 
 
-def report(options: Namespace, ending: Ending, findings: Sequence[Finding], **more: object) -> None:
-    ok = all(finding.ok for finding in findings)
+def report(
+    options: Namespace, ending: Ending, results: Sequence[CheckResult], **more: object
+) -> None:
+    ok = all(result.ok for result in results)
     lines, checks = [f"{ending.name}: {'ok' if ok else 'FAILED'}"], []
-    for check, passed, detail, differences in findings:
+    for check, passed, detail, differences in results:
         lines.append(f"  {check}: {'' if passed else 'FAILED: '}{detail}")
         shown = [{"fen": p.fen(), "found": f, "expected": e} for p, f, e in differences]
         lines += ["    {fen}  has {found}; expected {expected}".format(**one) for one in shown]
@@ -57,13 +59,13 @@ def report(options: Namespace, ending: Ending, findings: Sequence[Finding], **mo
 def run(options: Namespace) -> int:
     world = current_world()
     seed = world.broadcast(options.seed or 1 + secrets.randbelow(10**9))
-    wishes = world.on_all(lambda: _wishes(options, seed))
-    sampled = {"seed": seed} if wishes.sample or wishes.foreign else {}
+    asked = world.on_all(lambda: _verify_options(options, seed))
+    sampled = {"seed": seed} if asked.sample or asked.foreign else {}
     failed = False
     with world.on_all(lambda: Folder(options.dir)) as folder:
         for ending in world.on_root(lambda: selection.tables_named(options, folder)):
-            findings = audit(world, folder, ending, wishes)
-            failed |= not all(finding.ok for finding in findings)
+            results = audit(world, folder, ending, asked)
+            failed |= not all(result.ok for result in results)
             if world.rank == 0:
-                report(options, ending, findings, **sampled)
+                report(options, ending, results, **sampled)
     return int(failed)

@@ -23,7 +23,7 @@ from hyperboard.layouts.layout import Layout
 from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.machine import memory_per_rank_bytes
 from hyperboard.runtime.tuning import loading_for_good
-from hyperboard.runtime.units import format_bytes
+from hyperboard.runtime.units import counted, format_bytes
 from hyperboard.runtime.world import World, agreed, is_agreed
 from hyperboard.storage.folder import Folder
 
@@ -52,7 +52,8 @@ def solve_all(
         given = settings.memory_bytes
         available = memory_per_rank_bytes(world) if given is None else given
         world.on_root(lambda: _check_fit(job, missing, available))
-        job.note(f"{len(missing)} to solve on {_ranks(world.size)}; MPI library: {world.library}")
+        ranks = counted(world.size, "rank")
+        job.note(f"{len(missing)} to solve on {ranks}; MPI library: {world.library}")
         with loading_for_good():
             settings.load_backend()  # now, so that no table's time includes it
         world.rest()
@@ -60,10 +61,6 @@ def solve_all(
         level = list(same_level)
         yield from filter(None, map(found.get, level))
         yield from _solve_level(job, [ending for ending in level if not found[ending]])
-
-
-def _ranks(count: int) -> str:
-    return f"{count} rank{'s' * (count != 1)}"
 
 
 def _check_fit(job: Job, missing: Sequence[Ending], available_bytes: int) -> None:
@@ -79,7 +76,7 @@ def _check_fit(job: Job, missing: Sequence[Ending], available_bytes: int) -> Non
     if needed > available_bytes:
         raise InputError(
             f"{largest.name} needs {bound} {format_bytes(needed)} of memory for each of "
-            f"{_ranks(ranks)}, and each has {format_bytes(available_bytes)}: "
+            f"{counted(ranks, 'rank')}, and each has {format_bytes(available_bytes)}: "
             "use more nodes (see hyperboard dry-run --memory)"
         )
     with storing(job.directory):
@@ -128,8 +125,9 @@ def _solve_one(job: Job, ending: Ending) -> Solved:
     solved = make(job, ending)
     if not solved.reused:
         size = job.world.on_root(lambda: _size_bytes(job, ending))
+        ranks = counted(job.world.size, "rank")
         job.note(
-            f"{ending.name}: solved in {solved.solve_seconds:.2f} s on {_ranks(job.world.size)}, "
+            f"{ending.name}: solved in {solved.solve_seconds:.2f} s on {ranks}, "
             f"{format_bytes(size)} written in {solved.write_seconds:.2f} s"
         )
     return solved

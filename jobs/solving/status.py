@@ -2,11 +2,12 @@
 
 from hyperboard.checksums import locks
 from hyperboard.checksums.errors import DamagedTableError, IncompleteTableError
+from hyperboard.jobs.planning.order import with_smaller
 from hyperboard.jobs.solving import checkpoints
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import HyperboardError
 from hyperboard.runtime.units import format_bytes
-from hyperboard.storage.folder import Folder
+from hyperboard.storage.folder import WORK_SUFFIX, Folder
 from hyperboard.storage.reader import Table
 
 
@@ -25,8 +26,16 @@ def is_done(folder: Folder, ending: Ending, confirm: bool) -> bool:
     return bool(whole_table(folder, ending).header.provenance["confirmed_by"]) or not confirm
 
 
-def status_of(folder: Folder, ending: Ending) -> tuple[str, str]:
-    """Return a word for the state, such as done or checkpointed, and some detail."""
+def begun(folder: Folder) -> list[Ending]:
+    return folder.endings() + folder.endings(WORK_SUFFIX)
+
+
+def states_of(folder: Folder, endings: list[Ending]) -> list[tuple[Ending, str, str]]:
+    """Return these endings and the smaller ones, each with its state and some detail."""
+    return [(ending, *_state(folder, ending)) for ending in with_smaller(endings)]
+
+
+def _state(folder: Folder, ending: Ending) -> tuple[str, str]:
     if folder.holds(ending):
         try:
             table = whole_table(folder, ending)

@@ -83,7 +83,7 @@ def facts(job_id):
 
 def test_a_chain_with_a_checkpoint_and_a_requeue(controller, tmp_path, monkeypatch):
     last, middle = "KRRvKR.7x7.dtm", "KRRvK.7x7.dtm"
-    monkeypatch.setattr("hyperboard.jobs.slurm.scripts.CELLS_WORTH_A_RANK", 10**5)  # three men
+    monkeypatch.setattr("hyperboard.jobs.slurm.batch_jobs.CELLS_WORTH_A_RANK", 10**5)  # three men
     game = Ending.from_name(last).material, "--board", "7x7", "--metric", "dtm"
     site = "--ranks", 2, "--partition", "test", "--launcher", "srun --mpi=pmi2 --kill-on-bad-exit=1"
     scripts = tmp_path / "the job's $cripts"

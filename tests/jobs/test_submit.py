@@ -21,7 +21,7 @@ JOB_FILE = "partition = big\naccount = chess-1\nmodule = gcc/13 openmpi/5.0\ntim
 
 @pytest.fixture(autouse=True)
 def _measure_once(monkeypatch, once=cache(measure)):  # noqa: B008
-    monkeypatch.setattr("hyperboard.commands.submit.measure", once)
+    monkeypatch.setattr("hyperboard.jobs.planning.forecast.measure", once)
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_jobs_are_sized_by_the_dry_run_and_chained(calls):
 def test_with_pawns_each_job_waits_for_all_that_it_needs(calls, monkeypatch):
     """KPvKP counts as small here, but some of the tables that it needs do not."""
     small = Ending.from_name("KPvKP.4x4.dtz50").cells
-    monkeypatch.setattr("hyperboard.jobs.slurm.scripts.CELLS_WORTH_A_RANK", small)
+    monkeypatch.setattr("hyperboard.jobs.slurm.batch_jobs.CELLS_WORTH_A_RANK", small)
     game = "--board", "4x4", "--metric", "dtz50"
     jobs = call("submit", "KPvKP", *game, "--submit", "--json").rows
     ready = {}  # for each job, the endings that are solved when it ends

@@ -1,0 +1,80 @@
+"""What a cluster offers and asks for, and the job file that says so."""
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hyperboard.runtime.errors import InputError, quoted
+from hyperboard.runtime.text import lines_of, plain
+from hyperboard.runtime.units import parse_bytes, parse_count, parse_seconds
+
+LEAST_SECONDS = 300  # Slurm's signal may come a minute early, and a job must get something done
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("partition", "account", "qos", "launcher"), str),
+    "memory": parse_bytes,
+    "time": parse_seconds,
+    "ranks": parse_count,
+}
+_SHORT = {"p": "partition", "A": "account", "q": "qos", "t": "time"}  # as sbatch has them
+
+
+@dataclass(frozen=True)
+class Site:
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    modules: tuple[str, ...] = ()
+    launcher: str = "srun --kill-on-bad-exit=1"
+    memory: int = 4 << 30  # bytes for each rank
+    time: float = 86400  # seconds for each job
+    ranks: int | None = None
+
+    def __post_init__(self) -> None:
+        # sbatch reads its lines by rules of its own, and `module` evaluates what it prints. No
+        # quoting is safe in both, so names are limited to what needs none.
+        named = [(key, getattr(self, key)) for key in ("partition", "account", "qos")]
+        for kind, name in named + [("module", name) for name in self.modules]:
+            if name is not None and not re.fullmatch(r"\w[\w.,/+:@-]*", name, re.ASCII):
+                raise InputError(
+                    f"the {kind} {quoted(name)} may have only letters, digits and . , / + : @ - _"
+                )
+        if self.time < LEAST_SECONDS:
+            raise InputError(f"a job needs at least {LEAST_SECONDS // 60} minutes")
+        self.launcher_words()
+
+    def launcher_words(self) -> list[str]:
+        try:
+            return shlex.split(self.launcher)
+        except ValueError as error:
+            raise InputError(f"the launcher {quoted(self.launcher)}: {error}") from None
+
+
+def read_job_file(path: str) -> dict[str, Any]:
+    settings: dict[str, Any] = {"modules": ()}
+    for number, line in lines_of(path, comments=("//", ";")):
+        # The head of a batch script will do as well, so #SBATCH does not start a comment.
+        line = re.sub(r'(^"?|\s)#.*', "", plain(line).removeprefix("#SBATCH")).strip()
+        if re.fullmatch(r"\[.*\]|---|", line):
+            continue
+        match = re.fullmatch(r"-{0,2}([A-Za-z]+)(?:\s*[=:]\s*|\s+)([^=:\s].*)", line)
+        key, text = (_SHORT.get(match[1], match[1].lower()), match[2]) if match else ("", "")
+        text = re.sub(r"^([\"'])([^\"']*)\1$", r"\2", text)
+        try:
+            if key in ("module", "modules"):
+                settings["modules"] += tuple(
+                    re.findall(r"[^\s,\"'\[\]]+", text.removeprefix("load "))
+                )
+            elif key not in _READERS:
+                raise InputError(
+                    f"{quoted(line)} does not set any of module, {', '.join(_READERS)}"
+                )
+            elif settings.setdefault(key, _READERS[key](text)) != _READERS[key](text):
+                raise InputError(f"{key} is set twice")
+        except ValueError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    if settings == {"modules": ()}:
+        raise InputError(f"{path} sets nothing")
+    return settings
