@@ -1,6 +1,7 @@
 """All the checks that `verify` makes of one table."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from hyperboard.analysis.verification.foreign import compare_foreign
 from hyperboard.checksums.errors import DamagedTableError, MissingTableError
 from hyperboard.checksums.manifest import known_digest
 from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.world import World
 from hyperboard.storage.folder import Folder
 from hyperboard.storage.integrity import check_bytes
@@ -35,6 +37,20 @@ class CheckResult(NamedTuple):
     ok: bool
     detail: str
     differences: tuple[Difference, ...] = ()
+
+
+def lacking(folder: Folder, asked: VerifyOptions) -> dict[str, Ending | None]:
+    """Return by name what the manifest or the other folder has, and this folder lacks.
+
+    A name that this release does not know has no ending.
+    """
+    theirs = asked.other_folder.endings() if asked.other_folder else []
+    listed: dict[str, Ending | None] = {ending.name: ending for ending in theirs}
+    for name in asked.manifest or ():
+        listed[name] = None
+        with suppress(InputError):
+            listed[name] = Ending.from_name(name)
+    return {name: one for name, one in listed.items() if not (one and folder.holds(one))}
 
 
 def audit(world: World, folder: Folder, ending: Ending, asked: VerifyOptions) -> list[CheckResult]:

@@ -5,13 +5,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from hyperboard.analysis.verification.audit import CheckResult, VerifyOptions, audit
+from hyperboard.analysis.verification.audit import CheckResult, VerifyOptions, audit, lacking
 from hyperboard.analysis.verification.foreign import OPINIONS
 from hyperboard.checksums.manifest import read_manifest
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
-from hyperboard.commands.output import emit
+from hyperboard.commands.output import emit, note
 from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.world import current_world
 from hyperboard.storage.folder import Folder
 
@@ -24,11 +25,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--sample", type=shared.positive, metavar="N", help="prove or compare only N random cells")
     add("--seed", type=shared.positive, metavar="N", help="for --sample (default: a new one)")
     add("--against", type=Path, metavar="DIR", help="another run's folder, or a manifest file")
+    add("--complete", action="store_true", help="fail if --against has a table that is not here")
     for kind in OPINIONS:
         add(f"--{kind}", type=Path, metavar="DIR", help=f"compare with {kind.title()} tables")
 
 
 def _verify_options(options: Namespace, seed: int) -> VerifyOptions:
+    if options.complete and not options.against:
+        raise InputError("--complete needs --against")
     foreign = {kind: path for kind in OPINIONS if (path := getattr(options, kind))}
     is_folder = options.against is not None and options.against.is_dir()
     return VerifyOptions(
@@ -56,13 +60,32 @@ def report(
     emit(options, fields, "\n".join(lines + [f"  {key}: {value}" for key, value in more.items()]))
 
 
+def _report_lacking(options: Namespace, folder: Folder, asked: VerifyOptions) -> bool:
+    """Name what only --against has, unless endings are named. Say whether that is a failure."""
+    found = {} if options.materials else lacking(folder, asked)
+    names = [name for name, one in found.items() if not one or selection.selected(options, [one])]
+    detail = f"in {options.against} but not in {folder.path}"
+    if names and not options.complete:
+        note(f"Not checked, as {detail} (--complete makes that a failure): {' '.join(names)}")
+        return False
+    for name in names:
+        if ending := found[name]:
+            report(options, ending, [CheckResult("complete", False, f"it is {detail}")])
+        else:
+            fields = {"material": name.partition(".")[0], "name": name, "ok": False, "checks": []}
+            emit(options, fields, f"{name}: FAILED: it is {detail}, and is no table's name")
+    return bool(names)
+
+
 def run(options: Namespace) -> int:
     world = current_world()
     seed = world.broadcast(options.seed or 1 + secrets.randbelow(10**9))
     asked = world.on_all(lambda: _verify_options(options, seed))
     sampled = {"seed": seed} if asked.sample or asked.foreign else {}
-    failed = False
     with world.on_all(lambda: Folder(options.dir)) as folder:
+        failed = world.on_root(lambda: _report_lacking(options, folder, asked))
+        if failed and not world.on_root(lambda: selection.selected(options, folder.endings())):
+            return 1
         for ending in world.on_root(lambda: selection.tables_named(options, folder)):
             results = audit(world, folder, ending, asked)
             failed |= not all(result.ok for result in results)
