@@ -11,7 +11,7 @@ from hyperboard.commands.output import columns, emit
 from hyperboard.jobs.planning.forecast import measured_sizer
 from hyperboard.jobs.slurm.batch_jobs import plan_jobs, still_to_solve
 from hyperboard.jobs.slurm.scripts import write_scripts
-from hyperboard.jobs.slurm.site import Site, read_job_file
+from hyperboard.jobs.slurm.site import Site, module_commands, read_job_file
 from hyperboard.jobs.slurm.submission import submit
 from hyperboard.runtime.units import format_bytes, format_seconds
 from hyperboard.storage.folder import Folder
@@ -38,14 +38,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--scripts", type=Path, default=Path("slurm"), metavar="DIR", help="default: slurm")
     add("--submit", action="store_true", help="also hand the jobs to sbatch")
     add("--job-file", metavar="FILE", help="lines of `key = value` for the options below")
-    add("--module", action="append", default=[], help="to load; may be repeated")
+    add("--module", action="append", default=[], help="to load, or such as purge; may be repeated")
     for key, (parse, description) in _SITE.items():
         add(f"--{key}", type=parse, help=description)
 
 
 def _site(options: Namespace) -> Site:
-    settings = read_job_file(options.job_file) if options.job_file else {"modules": ()}
-    settings["modules"] += tuple(options.module)
+    settings: dict[str, Any] = (
+        read_job_file(options.job_file) if options.job_file else {"modules": ()}
+    )
+    settings["modules"] += sum(map(module_commands, options.module), ())
     given = {key: value for key in _SITE if (value := getattr(options, key)) is not None}
     return Site(**settings | given)
 

@@ -15,6 +15,7 @@ from hyperboard.runtime.units import format_bytes
 from hyperboard.storage.folder import Folder, options_of
 
 MEMORY_MARGIN = 1.25  # on the dry run's figure
+COMPILER_BYTES = 330_000_000  # the margin at least: a node's first compilation adds about 220 MB
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def plan_jobs(missing: Sequence[Ending], site: Site, sizer: Sizer, confirm: bool
     groups = {f"small.{small[0].name.partition('.')[2]}": small} if small else {}
     groups |= {ending.name: [ending] for ending in large}
     job_of = {ending: name for name, endings in groups.items() for ending in endings}
-    room_bytes = int(site.memory / MEMORY_MARGIN)
+    room_bytes = min(int(site.memory / MEMORY_MARGIN), site.memory - COMPILER_BYTES)
     jobs: list[BatchJob] = []
     for name, endings in groups.items():
         largest = max(reversed(endings), key=lambda ending: ending.cells)
@@ -67,15 +68,8 @@ def plan_jobs(missing: Sequence[Ending], site: Site, sizer: Sizer, confirm: bool
         arguments = [str(ending.material) for ending in endings]
         arguments += options_of(*endings)
         arguments += ["--layout", sizer.layout, *["--confirm"] * confirm]
-        size_bytes = int(plan.peak_bytes_per_rank * MEMORY_MARGIN)
-        jobs.append(
-            BatchJob(
-                name,
-                arguments,
-                sorted(needed - implied),
-                ranks,
-                size_bytes,
-                int(seconds // 60 * 60),
-            )
-        )
+        peak_bytes = plan.peak_bytes_per_rank
+        size_bytes = max(int(peak_bytes * MEMORY_MARGIN), peak_bytes + COMPILER_BYTES)
+        after = sorted(needed - implied)
+        jobs.append(BatchJob(name, arguments, after, ranks, size_bytes, int(seconds // 60 * 60)))
     return jobs

@@ -18,7 +18,33 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "time": parse_seconds,
     "ranks": parse_count,
 }
+_MODULE_VERBS = (
+    *("load", "add", "try-load", "unload", "rm", "del", "swap", "switch", "purge", "reset"),
+    *("restore", "reload", "refresh", "update", "use", "unuse", "list", "avail", "show"),
+)
 _SHORT = {"p": "partition", "A": "account", "q": "qos", "t": "time"}  # as sbatch has them
+
+
+def _check_name(kind: str, name: str, first: str = r"\w") -> None:
+    """sbatch reads its lines by rules of its own, and `module` evaluates what it prints. No
+    quoting is safe in both, so names are limited to what needs none.
+    """
+    if not re.fullmatch(rf"{first}[\w.,/+:@-]*", name, re.ASCII):
+        raise InputError(
+            f"the {kind} {quoted(name)} may have only letters, digits and . , / + : @ - _"
+        )
+
+
+def module_commands(text: str) -> tuple[str, ...]:
+    """Read a list of modules to load, or another of `module`'s commands, such as `purge`."""
+    words = re.findall(r"[^\s,\"'\[\]]+", text)
+    verb = next((word for word in words if not word.startswith("-")), "")
+    is_list = verb not in _MODULE_VERBS or words[0] in ("load", "add")
+    for word in words or [text]:
+        _check_name("module", word, r"\w" if is_list else r"[\w/-]")
+    if is_list:
+        return tuple(f"load {name}" for name in words[verb in _MODULE_VERBS :])
+    return (" ".join(words),)
 
 
 @dataclass(frozen=True)
@@ -26,21 +52,16 @@ class Site:
     partition: str | None = None
     account: str | None = None
     qos: str | None = None
-    modules: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()  # what follows `module` on each line, from `module_commands`
     launcher: str = "srun --kill-on-bad-exit=1"
     memory: int = 4 << 30  # bytes for each rank
     time: float = 86400  # seconds for each job
     ranks: int | None = None
 
     def __post_init__(self) -> None:
-        # sbatch reads its lines by rules of its own, and `module` evaluates what it prints. No
-        # quoting is safe in both, so names are limited to what needs none.
-        named = [(key, getattr(self, key)) for key in ("partition", "account", "qos")]
-        for kind, name in named + [("module", name) for name in self.modules]:
-            if name is not None and not re.fullmatch(r"\w[\w.,/+:@-]*", name, re.ASCII):
-                raise InputError(
-                    f"the {kind} {quoted(name)} may have only letters, digits and . , / + : @ - _"
-                )
+        for kind in ("partition", "account", "qos"):
+            if (name := getattr(self, kind)) is not None:
+                _check_name(kind, name)
         if self.time < LEAST_SECONDS:
             raise InputError(f"a job needs at least {LEAST_SECONDS // 60} minutes")
         self.launcher_words()
@@ -64,9 +85,7 @@ def read_job_file(path: str) -> dict[str, Any]:
         text = re.sub(r"^([\"'])([^\"']*)\1$", r"\2", text)
         try:
             if key in ("module", "modules"):
-                settings["modules"] += tuple(
-                    re.findall(r"[^\s,\"'\[\]]+", text.removeprefix("load "))
-                )
+                settings["modules"] += module_commands(text)
             elif key not in _READERS:
                 raise InputError(
                     f"{quoted(line)} does not set any of module, {', '.join(_READERS)}"

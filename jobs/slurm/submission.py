@@ -11,7 +11,7 @@ def submit(chain: Path) -> dict[str, str]:
     """Run the script that submits the jobs, and return their numbers by name."""
     if shutil.which("sbatch") is None:
         raise InputError(f"there is no sbatch here: run {chain} on the cluster")
-    done = subprocess.run(["bash", chain.resolve()], capture_output=True, text=True)
+    done = subprocess.run(["bash", chain.resolve()], capture_output=True, errors="replace")
     numbers = dict(line.split() for line in done.stdout.splitlines())
     if done.returncode:
         queued = f"; jobs {', '.join(numbers.values())} are queued" if numbers else ""

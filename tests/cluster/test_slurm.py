@@ -1,9 +1,12 @@
 """A chain of jobs under a real Slurm, which runs as one node on the loopback interface."""
 
 import os
+import pty
 import re
+import shlex
 import shutil
 import socket
+import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +15,7 @@ import pytest
 
 from hyperboard.layouts.ending import Ending
 from tests.helpers.endings import header_of, litter, right_digest
-from tests.helpers.running import ROOT, call, execute, started
+from tests.helpers.running import ROOT, call, command, execute, started
 
 pytestmark = pytest.mark.skipif(
     os.getuid() or not all(map(shutil.which, ("slurmctld", "slurmd", "sbatch", "munged"))),
@@ -116,3 +119,24 @@ def test_submit_hands_jobs_to_sbatch_and_plain_srun_is_refused(controller, tmp_p
     assert "invalid partition" in (
         call("submit", "KQvK", "--partition", "absent", "--submit", status=1).complaint()
     )
+
+
+def test_a_job_from_inside_another_compiles_within_its_memory(controller, tmp_path, monkeypatch):
+    monkeypatch.setenv("HYPERBOARD_CACHE", str(tmp_path / "cold"))
+    (job,) = call("submit", "KQvK", "--launcher", "srun --mpi=pmi2", "--json").rows
+    execute(["salloc", "--ntasks=1", "--mem=100M", "slurm/submit.sh"])
+    controller.wait_until(queue_is_empty, pause=1)
+    peak_bytes = header_of("KQvK.dtc", tmp_path / "tables").provenance["peak_bytes_per_rank"]
+    print(f"{peak_bytes:,} of {job['bytes_per_rank']:,} bytes")
+    assert list(tmp_path.glob("cold/*/seal")) and 1.1 * peak_bytes < job["bytes_per_rank"]
+
+
+def test_a_command_in_a_slurm_shell_runs_as_one_process(controller, tmp_path):
+    solve = shlex.join(command("solve", "KvK", "--backend", "numpy"))
+    shell = ["bash", "-c", f"if [ -t 0 ]; then {solve} 2> log; fi; true"]
+    ours, theirs = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    subprocess.run(["srun", "-n2", "--mpi=pmi2", "--pty", *shell], timeout=100, **streams)
+    os.close(ours)
+    os.close(theirs)
+    assert "on 1 rank;" in (tmp_path / "log").read_text()

@@ -25,6 +25,8 @@ def test_the_pbs_script_submits_itself_again(tmp_path):
     job = {"PBS_O_WORKDIR": str(tmp_path), "PBS_JOBID": "7.head", "MATERIAL": "KQvK"}
     job["PATH"] = f"{tmp_path}:{PATH}"
     execute(["bash", "hurried.pbs"], status=75, env=job)
+    qsub.write_text("#!/bin/sh\nexit 38\n")
+    assert "qsub failed" in execute(["bash", "hurried.pbs"], status=1, env=job).err
     execute(["bash", script], env=job)
     assert (tmp_path / "submitted").read_text() == "-v MATERIAL=KQvK solve.pbs\n"
     assert header_of("KQvK.dtc", tmp_path / "tables").digest == right_digest("KQvK.dtc")

@@ -100,16 +100,18 @@ def test_a_script_solves_and_awkward_paths_stay_text(calls, tmp_path):
     assert not list(tmp_path.rglob("hacked")) and "scontrol" not in calls.read_text()
 
 
-def test_a_script_passes_the_signal_on_and_requeues_itself(calls, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM])
+def test_a_script_saves_on_a_signal_and_requeues_itself_unless_told_to_end(number, calls, tmp_path):
+    calls.touch()
     prepare("KQvKR.dtc", tmp_path / "tables")
     (job,) = call("submit", "KQvKR", "--launcher", f"{MPIEXEC} -n 2", "--json").rows
     script = tmp_path / job["script"]
     script.write_text(script.read_text().replace(" solve ", " solve --backend numpy "))  # slowly
     with started([script], env={"SLURM_JOB_ID": "42"}) as batch:
         batch.wait_until(lambda: "ply 0" in batch.err)
-        batch.process.send_signal(signal.SIGUSR1)
+        batch.process.send_signal(number)
         batch.finish(status=75)
-    assert calls.read_text() == "scontrol requeue 42\n"
+    assert calls.read_text() == "scontrol requeue 42\n" * (number == signal.SIGUSR1)
     assert call("status", "--json").rows[-1]["state"] == "checkpointed"
 
 
@@ -147,6 +149,45 @@ def test_a_job_file_says_the_same_as_options(content, tmp_path):
     assert "--partition=big\n" in scripts[0] and "module load openmpi/5.0 " in scripts[0]
 
 
+def test_module_commands_are_kept_in_their_order(tmp_path):
+    lines = ["purge", "--force purge", "use -a /opt/modules", "swap gcc intel", "load mpich"]
+    (tmp_path / "site").write_text("".join(f"module {line}\n" for line in [*lines, "add a b"]))
+    (job,) = call("submit", "KQvK", "--job-file", "site", "--module", "unload a", "--json").rows
+    written = re.findall(r"(?m)^module (.*) \|\| exit 1$", Path(job["script"]).read_text())
+    assert written == [*lines, "load a", "load b", "unload a"]
+
+
+def test_a_banner_around_the_number_does_no_harm(calls, tmp_path, monkeypatch):
+    monkeypatch.setattr("hyperboard.jobs.slurm.batch_jobs.CELLS_WORTH_A_RANK", 1000)
+    sbatch = tmp_path / "bin" / "sbatch"
+    banner = "printf 'Welcome; 300 hours are left \\377\\n\\n'"
+    sbatch.write_text(sbatch.read_text().replace("\n", f"\n{banner}\n"))
+    jobs = call("submit", "KQvK", "--submit", "--json").rows
+    assert [job["job_id"] for job in jobs] == ["1", "2"] and "afterok:1 " in calls.read_text()
+    sbatch.write_text(f"#!/bin/sh\n{banner}\n")
+    assert "no number" in call("submit", "KQvK", "--submit", status=1).complaint()
+
+
+def test_a_job_inherits_no_limit_from_the_one_that_submits_it(calls, tmp_path, monkeypatch):
+    inherited = ["SLURM_MEM_PER_NODE", "SLURM_STEP_NUM_TASKS", "SLURM_CPUS_PER_TASK", "PMI_FD"]
+    for name in [*inherited, "SLURM_CONF"]:
+        monkeypatch.setenv(name, "1")
+    (tmp_path / "bin" / "sbatch").write_text("#!/bin/sh\nenv > seen; echo 7\n")
+    (job,) = call("submit", "KQvK", "--launcher", "sh -c env", "--submit", "--json").rows
+    seen = (tmp_path / "slurm" / "seen").read_text()
+    assert "SLURM_CONF=" in seen and not any(name in seen for name in inherited)
+    seen = execute([tmp_path / job["script"]]).out
+    assert "SLURM_CONF=" in seen and "SLURM_MEM_PER_NODE" not in seen
+
+
+def test_a_table_that_is_unconfirmed_or_incomplete_is_not_taken_as_done(tmp_path):
+    words = "KvK", "--board", "4x4"
+    call("solve", *words, "--shard-above", "1")
+    assert call("submit", *words, "--confirm", "--json").rows
+    next(tmp_path.glob("tables/*.shards/0.h5")).unlink()
+    assert "is incomplete" in refused("submit", *words)
+
+
 def test_an_option_wins_over_the_job_file(tmp_path):
     (tmp_path / "site").write_text(JOB_FILE)
     outcome = call("submit", "KQvK", "--job-file", "site", "--partition", "small", "--json")
@@ -167,6 +208,8 @@ def test_an_option_wins_over_the_job_file(tmp_path):
         (["--launcher", "srun 'open"], "launcher"),
         (["--time", "1m"], "at least 5 minutes"),
         (["--memory", "100MB"], "does not fit"),
+        (["--memory", "350MB"], "does not fit"),  # the table would, but not the compiler
+        (["--module", "use $HOME"], "module"),
         (["--ranks", "9999999"], "number of ranks"),
         (["--plies", "-1"], "number of plies"),
         (["--job-file", "absent"], "No such file"),
@@ -179,7 +222,11 @@ def test_what_cannot_stay_text_or_cannot_run_is_refused(words, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "line", ["queue = big", "time = 120", "time = 3h", "partition =", "#SBATCH --exclusive"]
+    "line",
+    [
+        *("queue = big", "time = 120", "time = 3h", "partition =", "#SBATCH --exclusive"),
+        "module purge && module load gcc",
+    ],
 )
 def test_a_bad_line_in_a_job_file_is_named(line, tmp_path):
     (tmp_path / "site").write_text(JOB_FILE + line)
