@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hyperboard.game.board import Board
 from hyperboard.game.men import FORWARD, PAWNS, SIDES, WHITE
-from hyperboard.game.rays import Gaps, gaps_of, pushes_of, rays_of
+from hyperboard.game.rays import Gaps, gaps_of, rays_of
 from hyperboard.game.rules import Game
 
 
@@ -120,7 +120,8 @@ class Position(NamedTuple):
         letter, origin = self.men[man], self.squares[man]
         step = FORWARD[self.side] * self.board.files
         ends: list[tuple[int, int | None]] = []
-        for target in pushes_of(self.game, letter)[origin]:
+        double = self.game.double_step and self.board.advance(origin, self.side) == 1
+        for target in (origin + step, origin + 2 * step) if double else (origin + step,):
             if target in self.squares:
                 break
             ends.append((target, None))

@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 
-from hyperboard.game.men import FORWARD, side_of
 from hyperboard.game.rules import Game
 
 Gaps = list[dict[int, list[frozenset[int]]]]
@@ -12,7 +11,7 @@ Gaps = list[dict[int, list[frozenset[int]]]]
 def rays_of(game: Game, letter: str) -> list[list[list[int]]]:
     """Return for each square the man's rays from it, each with its squares nearest first.
 
-    A compound's rays may cross. A pawn has only his captures here: see `pushes_of`.
+    A compound's rays may cross. A pawn has only his captures here.
     """
     rays: list[list[list[int]]] = [[] for _ in range(game.board.squares)]
     for east, north, slides in game.steps(letter):
@@ -23,19 +22,6 @@ def rays_of(game: Game, letter: str) -> list[list[list[int]]]:
                 while slides and beyond[ray[-1]] >= 0:
                     ray.append(beyond[ray[-1]])
     return rays
-
-
-@lru_cache(1024)
-def pushes_of(game: Game, pawn: str) -> list[list[int]]:
-    """Return for each square those that a pawn can step to, nearest first."""
-    board, side = game.board, side_of(pawn)
-    ahead = board.neighbours(0, FORWARD[side]).tolist()
-    return [
-        [target, ahead[target]]
-        if game.double_step and board.advance(square, side) == 1
-        else [target] * (target >= 0)
-        for square, target in enumerate(ahead)
-    ]
 
 
 @lru_cache(1024)

@@ -1,20 +1,20 @@
 """Finding the positions of an ending that pass some filters, the cheapest filter first."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
+from hyperboard.analysis.mining.listing import Entry, value_entry
 from hyperboard.analysis.mining.patterns import MovePattern, Place
 from hyperboard.analysis.mining.sweep import Sweep, map_on_ranks
 from hyperboard.analysis.studies.duals import Duals
 from hyperboard.analysis.verification.rays import PROMOTIONS
 from hyperboard.game.men import SIDES
-from hyperboard.game.position import Move, Position
-from hyperboard.game.values import DRAW, MOST_PLIES, Result, Value, win_in
+from hyperboard.game.position import Move
+from hyperboard.game.values import DRAW, MOST_PLIES, Result, win_in
 from hyperboard.runtime.arrays import Array, Codes, Flags, Ints
 from hyperboard.runtime.errors import InputError
 
@@ -22,6 +22,7 @@ MOST_SEQUENCE = 100
 _SEARCH_BATCH = 64  # positions, for the filters that search from one at a time
 # A batch of finds is an array [field, find] with these fields, and then each man's square.
 _CODE, _SURE, _MAN, _TARGET, _PROMOTION, _SQUARES = range(6)
+Find = tuple[int, list[int]]  # the side to move, and those fields
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,9 @@ class Filters:
     def unique(self) -> bool:
         return bool(self.only_move or self.move or self.sequence)
 
-
-class Find(NamedTuple):
-    position: Position
-    value: Value
-    key: tuple[int, int, str]  # the origin, target and promotion of the move that was asked for
+    @property
+    def judge_moves(self) -> bool:
+        return self.unique or self.underpromotion
 
 
 class Mine:
@@ -52,11 +51,10 @@ class Mine:
 
     def __init__(self, sweep: Sweep, filters: Filters) -> None:
         self._sweep, self._filters = sweep, filters
-        self._sides = SIDES if filters.side is None else [filters.side]
         self._wanted = self._wanted_codes()
         self._assignments = sweep.world.on_all(self._men_for_places)
         self._duals = Duals(sweep.oracle, filters.discount)
-        if filters.unique or filters.underpromotion:
+        if filters.judge_moves:
             from hyperboard.analysis.verification.successors import Successors  # loads numba
 
             folder, far = sweep.oracle.folder, filters.sequence > 1
@@ -69,7 +67,7 @@ class Mine:
         wanted = results[filters.result] if filters.result else codes >= DRAW
         if filters.plies is not None:
             wanted = wanted & np.isin(codes // 2 - 1, filters.plies)
-        if filters.unique or filters.underpromotion:
+        if filters.judge_moves:
             wanted = wanted & (results["win"] if filters.sequence else odd)
         return np.asarray(wanted)
 
@@ -108,12 +106,8 @@ class Mine:
         won = batch[_CODE] != DRAW
         hint = won if filters.unique and not filters.discount else None
         survey = self._successors.survey(side, cells, hint, show_underpromotion=not filters.unique)
-        batch[_SURE], batch[_MAN], batch[_PROMOTION] = (
-            survey.good == 1,
-            survey.man,
-            survey.promotion,
-        )
-        batch[_TARGET] = self._sweep.arrangement.image[survey.target]
+        target = self._sweep.arrangement.image[survey.target]
+        batch[_SURE:_SQUARES] = survey.good == 1, survey.man, target, survey.promotion
         passed = survey.underpromotes >= filters.underpromotion
         if filters.unique:
             # A move that only loses time is never optimal, so such duals are left for the search.
@@ -126,7 +120,7 @@ class Mine:
             if move.promotion:
                 passed &= survey.promotion == 1 + PROMOTIONS.index(move.promotion)
             origins = batch[_SQUARES + survey.man, np.arange(len(cells))]
-            turns &= self._turns(move.origins)[origins] & self._turns(move.targets)[batch[_TARGET]]
+            turns &= self._turns(move.origins)[origins] & self._turns(move.targets)[target]
             turns *= passed
         if filters.sequence > 1:
             left = np.flatnonzero(turns)
@@ -148,7 +142,7 @@ class Mine:
             found, turns, squares = found[kept], turns[kept], squares[:, kept]
         batch = np.zeros((_SQUARES + len(squares), len(found)), np.uint16)
         batch[_CODE], batch[_SQUARES:] = codes[found], squares
-        if filters.unique or filters.underpromotion:
+        if filters.judge_moves:
             turns &= self._moving(side, span.start + found, batch)
             batch, turns = batch[:, turns > 0], turns[turns > 0]
         if filters.places or filters.move:  # show the reflection that was asked for
@@ -175,7 +169,7 @@ class Mine:
         return map_on_ranks(self._sweep.world, range(0, batch.shape[1], _SEARCH_BATCH), search)
 
     def _batches(self) -> Iterator[tuple[int, Codes]]:
-        for side in self._sides:
+        for side in SIDES if self._filters.side is None else [self._filters.side]:
             for batch in self._sweep.batches(partial(self._filtered, side)):
                 doubtful = self._filters.unique and not batch[_SURE].all()
                 for part in self._searched(side, batch) if doubtful else [batch]:
@@ -185,16 +179,14 @@ class Mine:
         return sum(batch.shape[1] for _, batch in self._batches())
 
     def finds(self) -> Iterator[Find]:
-        for side, batch in self._batches():
-            for code, _, man, target, promotion, *squares in batch.T.tolist():
-                key = squares[man], target, ["", *PROMOTIONS][promotion]
-                yield Find(self._sweep.position(side, squares), self._sweep.value(code), key)
+        return ((side, find) for side, batch in self._batches() for find in batch.T.tolist())
 
-    def line(self, find: Find) -> list[Move]:
-        """Return the move or the moves that the filters asked for. Not collective."""
-        if self._filters.sequence:
-            return self._duals.sequence(find.position)
-        if not (self._filters.unique or self._filters.underpromotion):
-            return []
-        moves = find.position.moves()
-        return [next(m for m in moves if (m.origin, m.target, m.promotion) == find.key)]
+    def entry(self, find: Find) -> Entry:
+        """Describe a find, with the move or moves that the filters asked for. Not collective."""
+        side, (code, _, man, target, promotion, *squares) = find
+        position = self._sweep.position(side, squares)
+        moves: Sequence[Move] = self._duals.sequence(position) if self._filters.sequence else ()
+        if self._filters.judge_moves and not moves:
+            key = squares[man], target, ["", *PROMOTIONS][promotion]
+            moves = [next(m for m in position.moves() if (m.origin, m.target, m.promotion) == key)]
+        return value_entry(position, self._sweep.value(code), moves)

@@ -31,25 +31,17 @@ class Deepest:
             self.count += other.count
 
 
-@dataclass
-class Row:
-    bishops: str  # the colours of their squares, if the row is for those alone
-    wins: tuple[Deepest, Deepest]  # [side to move]
-    zugzwangs: Deepest  # with Black to move
-
-
 class _BishopColours:
     """Sorts placements into the cases that no move of a bishop and no symmetry connects."""
 
     def __init__(self, sweep: Sweep, split: bool) -> None:
-        board = sweep.ending.board
-        self._light = board.is_light(np.arange(board.squares))
+        self._is_light = sweep.ending.board.is_light
         self._bishops = [
             [man for man, letter in enumerate(sweep.men) if split and letter == bishop]
             for bishop in "Bb"
         ]
         totals = [len(bishops) for bishops in self._bishops]
-        flips = self._light[sweep.ending.symmetries[:, 0]].any()  # a1 is dark
+        flips = self._is_light(sweep.ending.symmetries[:, 0]).any()  # a1 is dark
         self._cases = np.zeros(np.add(totals, 1), np.int64)  # [White's light ones, Black's]
         self.names: list[str] = []
         for lights in itertools.product(*(range(total, -1, -1) for total in totals)):
@@ -62,28 +54,29 @@ class _BishopColours:
             self.names.append(" v ".join("+".join(side) or "none" for side in sides) * any(totals))
 
     def cases(self, squares: Ints) -> Ints:
-        lights = (self._light[squares[bishops]].sum(axis=0) for bishops in self._bishops)
+        lights = (self._is_light(squares[bishops]).sum(axis=0) for bishops in self._bishops)
         return np.asarray(self._cases[tuple(lights)])
 
 
-def rows_of(sweep: Sweep, by_bishops: bool) -> list[Row]:
-    """Return one row, or one for each way to put the bishops on colours. Collective."""
+def rows_of(sweep: Sweep, by_bishops: bool) -> dict[str, list[Deepest]]:
+    """Return one row, or one named for each way to put the bishops on colours. Collective.
+
+    A row has White's wins with White and with Black to move, and then the zugzwangs that he wins.
+    """
     colours = _BishopColours(sweep, by_bishops)
-    rows = [Row(name, (Deepest(), Deepest()), Deepest()) for name in colours.names]
+    rows = [[Deepest(), Deepest(), Deepest()] for _ in colours.names]
 
-    def by_case(side: int, squares: Ints, codes: Codes) -> Iterator[Deepest]:
+    def by_case(side: int, squares: Ints, codes: Codes) -> Iterator[tuple[int, Deepest]]:
         cases = colours.cases(squares)
-        for case in range(len(rows)):
-            own, found = np.where(cases == case, codes, 0), Deepest()
-            if seen := int(np.count_nonzero(own)):
-                example = sweep.position(side, squares[:, own.argmax()].tolist())
-                found = Deepest(int(own.max()), int(np.sum(own == own.max())), example, seen)
-            yield found
+        for case in np.flatnonzero(np.bincount(cases)).tolist():
+            own = np.where(cases == case, codes, 0)
+            example, code = sweep.position(side, squares[:, own.argmax()].tolist()), int(own.max())
+            yield case, Deepest(code, int(np.sum(own == code)), example, int(np.sum(own > 0)))
 
-    def examine(cells: range) -> list[list[Deepest]]:
+    def examine(cells: range) -> list[list[tuple[int, Deepest]]]:
         codes, columns = [sweep.codes(side, cells) for side in SIDES], []
         for side in SIDES:
-            least = max(DRAW + 1, min(row.wins[side].code for row in rows))
+            least = max(DRAW + 1, min(row[side].code for row in rows))
             found = np.flatnonzero((codes[side] >= least) & (codes[side] & 1 != side))
             kept, squares = sweep.classes(cells.start + found)
             columns.append(list(by_case(side, squares, codes[side][found[kept]])))
@@ -91,7 +84,7 @@ def rows_of(sweep: Sweep, by_bishops: bool) -> list[Row]:
         return [*columns, list(by_case(BLACK, squares, pairs[BLACK]))]
 
     for columns in sweep.batches(examine):
-        for row, *parts in zip(rows, *columns, strict=True):
-            for deepest, part in zip((*row.wins, row.zugzwangs), parts, strict=True):
-                deepest.add(part)
-    return rows
+        for column, parts in enumerate(columns):
+            for case, part in parts:
+                rows[case][column].add(part)
+    return dict(zip(colours.names, rows, strict=True))

@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import count
 
 from hyperboard.analysis.probing.oracle import Oracle
-from hyperboard.game.men import PAWNS, side_of
+from hyperboard.game.men import PAWNS
 from hyperboard.game.metrics import METRICS
 from hyperboard.game.position import Move, Position
 
@@ -25,15 +25,10 @@ class _NoDepthError(Exception):
     """Only a result is known, which cannot tell whether time is lost."""
 
 
-@lru_cache(_REMEMBERED)
-def _pawns(men: str) -> list[tuple[int, int]]:
-    return [(man, side_of(letter)) for man, letter in enumerate(men) if letter in PAWNS]
-
-
 def _remaining(position: Position) -> _Distance:
     """Return what every capture and pawn move lowers for good: men, pawns, ranks left to go."""
-    board, squares = position.board, position.squares
-    ahead = [board.advance(squares[man], 1 - side) for man, side in _pawns(position.men)]
+    advance, placed = position.game.board.advance, zip(position.men, position.squares, strict=True)
+    ahead = [advance(square, letter.isupper()) for letter, square in placed if letter in PAWNS]
     return len(position.men), len(ahead), sum(ahead)
 
 
@@ -151,7 +146,7 @@ class Duals:
     def __init__(self, oracle: Oracle, discount: bool = False) -> None:
         self._oracle, self._discount = oracle, discount
         self.keeping = lru_cache(_REMEMBERED)(self._keeping)
-        self._sequence = lru_cache(_REMEMBERED)(self._longest_sequence)
+        self.sequence = lru_cache(_REMEMBERED)(self._sequence)
 
     def _keeping(self, position: Position) -> list[Move]:
         """Return the moves that keep the result, the best first."""
@@ -181,32 +176,21 @@ class Duals:
             ):
                 yield other
 
-    def _solutions(self, position: Position) -> Iterator[Move]:
-        if self._oracle.value(position).result != "loss":
-            for best in self.keeping(position)[:1]:
-                yield best
-                yield from self.rivals(position, best)
-
-    def solutions(self, position: Position) -> list[Move]:
-        """Return the best move that keeps a win or a draw, and its duals."""
-        return list(self._solutions(position))
-
     def is_unique(self, position: Position) -> bool:
-        solutions = self._solutions(position)
-        return next(solutions, None) is not None and next(solutions, None) is None
+        """Say whether one move keeps the win or the draw, and has no dual."""
+        if self._oracle.value(position).result == "loss" or not (moves := self.keeping(position)):
+            return False
+        return not any(self.rivals(position, moves[0]))
 
-    def sequence(self, position: Position) -> list[Move]:
+    def _sequence(self, position: Position) -> tuple[Move, ...]:
         """Return the longest line in which each of the winner's moves is unique, and ends it.
 
         The defender may choose any reply. A unique move is the best one, so no line repeats.
         """
-        return list(self._sequence(position))
-
-    def _longest_sequence(self, position: Position) -> tuple[Move, ...]:
         if self._oracle.value(position).result != "win" or not self.is_unique(position):
             return ()
         move, longest = self.keeping(position)[0], tuple[Move, ...]()
         for reply in self.keeping(move.after):
-            if (rest := self._sequence(reply.after)) and len(rest) >= len(longest):
+            if (rest := self.sequence(reply.after)) and len(rest) >= len(longest):
                 longest = (reply, *rest)
         return (move, *longest)

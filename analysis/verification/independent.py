@@ -1,7 +1,8 @@
 """A second solver, for small boards: one position at a time, forward moves, and no symmetry.
 
-It shares no move, index or fixpoint code with the first, and reads no tables. One array, with an
-axis for each man's states, holds the ending and all that it leads to.
+It reads no tables, and shares no move or fixpoint code with the first. Nor does it use `Index`: a
+wrong cell there would be the same wrong cell in both solvers. One array, with an axis for each
+man's states, holds the ending and all that it leads to.
 """
 
 import itertools

@@ -4,8 +4,9 @@ The solver and probing read the description in `game/`. Nothing here comes from 
 size, the fairy men's definitions and the rules' name, so that one wrong entry cannot fool all.
 """
 
+import itertools
 import re
-from functools import lru_cache
+from collections.abc import Iterator
 
 from hyperboard.game.rules import Game
 from hyperboard.game.values import DRAW, loss_in, win_in
@@ -46,20 +47,14 @@ def _atoms(definition: str) -> list[tuple[set[int], bool]]:
     return [(_distances(atom or pair), bool(twice or again)) for atom, twice, pair, again in found]
 
 
-@lru_cache(1024)
-def rays_of(game: Game, letter: str) -> list[list[list[int]]]:
-    """Return for each square a piece's rays from it, each with its squares nearest first."""
-    board, atoms = game.board, _atoms((_BETZA | dict(game.pieces))[letter])
-    points = [(file, rank) for rank in range(board.ranks) for file in range(board.files)]
-    number = {point: square for square, point in enumerate(points)}
-    rays: list[list[list[int]]] = [[] for _ in points]
-    for distances, rides in atoms:
-        offsets = range(-max(distances), max(distances) + 1)
-        for across, up in ((across, up) for up in offsets for across in offsets):
+def rays_from(game: Game, letter: str, square: int) -> Iterator[list[int]]:
+    """Yield a piece's rays, each with its squares nearest first."""
+    files, ranks = game.board.files, game.board.ranks
+    rank, file = divmod(square, files)
+    for distances, rides in _atoms((_BETZA | dict(game.pieces))[letter]):
+        for up, across in itertools.product(sorted(distances | {-n for n in distances}), repeat=2):
             if {abs(across), abs(up)} == distances:
-                for square, (file, rank) in enumerate(points):
-                    reach = max(board.files, board.ranks) if rides else 2
-                    line = ((file + n * across, rank + n * up) for n in range(1, reach))
-                    if ray := [number[point] for point in line if point in number]:
-                        rays[square].append(ray)
-    return rays
+                reach = max(files, ranks) if rides else 2
+                line = ((file + n * across, rank + n * up) for n in range(1, reach))
+                if ray := [y * files + x for x, y in line if 0 <= x < files and 0 <= y < ranks]:
+                    yield ray

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperboard.analysis.verification.compiled import kernels
-from hyperboard.analysis.verification.rays import PROMOTIONS, known_rules, rays_of
+from hyperboard.analysis.verification.rays import PROMOTIONS, known_rules, rays_from
 from hyperboard.game.values import MOST_PLIES
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.arrays import Ints, starts_of
@@ -70,7 +70,7 @@ class Rulebook:
         if kind == "P":
             yield from self._pawn_rays(man, square)
         elif kind:
-            for ray in rays_of(self._ending.game, kind)[square]:
+            for ray in rays_from(self._ending.game, kind, square):
                 yield _Ray([State(man, kind, target) for target in ray])
 
     def _pawn_rays(self, man: int, square: int) -> Iterator[_Ray]:

@@ -1,5 +1,7 @@
 """The report's HTML. Whatever comes from a file is escaped here."""
 
+import heapq
+import itertools
 import json
 from base64 import b64encode
 from collections import Counter
@@ -9,19 +11,23 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-from hyperboard.analysis.mining.maximals import Maximal
-from hyperboard.analysis.mining.zugzwangs import Zugzwang
-from hyperboard.analysis.probing.line import LEGEND, LineMove, phases
+from hyperboard.analysis.mining.maximals import Maximal, maximals
+from hyperboard.analysis.mining.sweep import Sweep
+from hyperboard.analysis.mining.zugzwangs import Zugzwang, zugzwangs
+from hyperboard.analysis.probing.line import LEGEND, LineMove, best_line, phases
 from hyperboard.analysis.probing.notation import in_turns
 from hyperboard.analysis.probing.oracle import OPPOSITE
+from hyperboard.analysis.probing.tablebase import stats_of
 from hyperboard.analysis.probing.wording import depth, game_in_words, verdict
 from hyperboard.analysis.web import pictures
-from hyperboard.analysis.web.contents import Contents
-from hyperboard.game.material import Material
+from hyperboard.game.fen import Fen
 from hyperboard.game.men import SIDE_NAMES, SIDES
 from hyperboard.game.position import Move, Position
 from hyperboard.game.values import RESULTS, Result, Value
 from hyperboard.runtime.units import counted
+
+MAXIMALS_SHOWN = 2  # for each winner and side to move
+ZUGZWANGS_SHOWN = 12
 
 
 def _section(title: str, *parts: str) -> str:
@@ -32,26 +38,25 @@ def _remark(text: str) -> str:
     return f'<p class="remark">{escape(text)}</p>'
 
 
-def _by_moves(stats: Mapping[str, Any], side: int, result: Result) -> Counter[int]:
-    counts: Counter[int] = Counter()
-    for plies, count in stats[SIDE_NAMES[side]][f"{result}_plies"].items():
-        counts[Value(result, int(plies), stats["metric"]).moves or 0] += int(count)
-    return counts
+def _wins_by_moves(stats: Mapping[str, Any], winner: int) -> dict[str, Counter[int]]:
+    """Count a colour's wins at each depth, with White and with Black to move."""
+    series: dict[str, Counter[int]] = {}
+    for side, name in enumerate(SIDE_NAMES):
+        result: Result = "win" if side == winner else "loss"
+        series[f"{name.title()} to move"] = counts = Counter[int]()
+        for plies, count in stats[name][f"{result}_plies"].items():
+            counts[Value(result, int(plies), stats["metric"]).moves or 0] += int(count)
+    return series
 
 
-def _headline(contents: Contents) -> str:
-    stats, figures = contents.stats, []
-    for side in SIDES:
-        moves = max(
-            [*_by_moves(stats, side, "win"), *_by_moves(stats, 1 - side, "loss")], default=0
-        )
-        words = f"{SIDE_NAMES[side].title()}'s longest win"
+def _headline(stats: Mapping[str, Any], zugzwang_count: int) -> str:
+    figures = []
+    for winner in SIDES:
+        moves = max(itertools.chain(*_wins_by_moves(stats, winner).values()), default=0)
+        words = f"{SIDE_NAMES[winner].title()}'s longest win"
         figures.append((counted(moves, "move") if moves else "none", words))
     total = sum(stats[name][result] for name in SIDE_NAMES for result in RESULTS)
-    figures += [
-        (f"{total:,}", "Distinct positions"),
-        (f"{contents.zugzwang_count:,}", "Mutual zugzwangs"),
-    ]
+    figures += [(f"{total:,}", "Distinct positions"), (f"{zugzwang_count:,}", "Mutual zugzwangs")]
     cards = (f"<div><dt>{escape(words)}</dt><dd>{figure}</dd></div>" for figure, words in figures)
     return f'<dl class="figures">{"".join(cards)}</dl>'
 
@@ -68,21 +73,14 @@ def _results(stats: Mapping[str, Any]) -> str:
         cells = "".join(f"<td>{n / total:.1%}<small>{n:,}</small></td>" for n in counts)
         name = f"<th>{SIDE_NAMES[side].title()} to move</th>"
         rows.append(f'<tr>{name}{cells}<td class="bar"><div>{bars}</div></td></tr>')
-    head = (
-        "<tr><td></td><th>White wins</th><th>Draw</th><th>Black wins</th><td class=bar></td></tr>"
-    )
-    return _section("Results", f"<table>{head}{''.join(rows)}</table>")
+    head = "<td></td><th>White wins</th><th>Draw</th><th>Black wins</th><td class=bar></td>"
+    return _section("Results", f"<table><tr>{head}</tr>{''.join(rows)}</table>")
 
 
 def _depths(stats: Mapping[str, Any], goal: str) -> str:
     parts = []
     for winner in SIDES:
-        series = {
-            f"{SIDE_NAMES[side].title()} to move": _by_moves(
-                stats, side, "win" if side == winner else "loss"
-            )
-            for side in SIDES
-        }
+        series = _wins_by_moves(stats, winner)
         if any(series.values()):
             keys = "".join(
                 f'<span class="key series-{n}">{name}</span>' for n, name in enumerate(series)
@@ -108,10 +106,8 @@ def _step(position: Position, words: str, move: Move | None = None) -> str:
 def _line(line: list[LineMove]) -> str:
     if not line:
         return ""
-    start, metric = line[0].before.position, line[0].value.metric
-    values = iter(
-        [*(ply.value for ply in line[1:]), Value(OPPOSITE[line[-1].value.result], 0, metric)]
-    )
+    start, last = line[0].before.position, line[-1].value
+    values = iter([*(ply.value for ply in line[1:]), Value(OPPOSITE[last.result], 0, last.metric)])
     words = verdict(start, line[0].value)
     buttons = [f"<button {_step(start, words)}>Start</button>"]
     for material, plies in phases(line):
@@ -143,67 +139,73 @@ def _gallery(title: str, remark: str, captioned: Iterable[tuple[Position, str]])
     return _section(title, _remark(remark), f'<div class="gallery">{figures}</div>')
 
 
-def _maximal(maximal: Maximal) -> tuple[Position, str]:
-    position, value, peers = maximal
-    verb, mover = "wins" if value.result == "win" else "loses", SIDE_NAMES[position.side].title()
-    others = "The only such position" if peers == 1 else f"One of {peers:,}"
-    return position, f"{mover} to move {verb} in {depth(value)}. {others}."
+def _maximals(deepest: list[Maximal]) -> str:
+    captioned = []
+    for position, value, peers in deepest:
+        mover = SIDE_NAMES[position.side].title()
+        verb = "wins" if value.result == "win" else "loses"
+        others = "The only such position" if peers == 1 else f"One of {peers:,}"
+        captioned.append((position, f"{mover} to move {verb} in {depth(value)}. {others}."))
+    remark = "The longest wins of each colour, with each side to move."
+    return _gallery("Maximal positions", remark, captioned) if deepest else ""
 
 
-def _zugzwang(zugzwang: Zugzwang) -> tuple[Position, str]:
-    return zugzwang.position, "\n".join(
-        f"{name.title()} to move "
-        + ("draws." if value.moves is None else f"loses in {counted(value.moves, 'move')}.")
-        for name, value in zip(SIDE_NAMES, zugzwang.values, strict=True)
-    )
+def _zugzwangs(deepest: list[Zugzwang], total: int) -> str:
+    def caption(zugzwang: Zugzwang) -> str:
+        return "\n".join(
+            f"{name.title()} to move "
+            + ("draws." if value.moves is None else f"loses in {counted(value.moves, 'move')}.")
+            for name, value in zip(SIDE_NAMES, zugzwang.values, strict=True)
+        )
 
-
-def _zugzwangs(contents: Contents) -> str:
-    count, shown = contents.zugzwang_count, len(contents.zugzwangs)
     remark = "Each side's result is worse when it has the move. " + (
-        f"These are the {shown:,} deepest of {count:,}."
-        if shown < count
-        else f"This ending has {f'{count:,}' if count else 'none'}."
+        f"These are the {len(deepest):,} deepest of {total:,}."
+        if len(deepest) < total
+        else f"This ending has {f'{total:,}' if total else 'none'}."
     )
-    return _gallery("Mutual zugzwangs", remark, map(_zugzwang, contents.zugzwangs))
+    return _gallery("Mutual zugzwangs", remark, ((one.position, caption(one)) for one in deepest))
 
 
-def _footer(contents: Contents) -> str:
-    made = (escape(str(contents.header.provenance.get(key, "?"))) for key in ("program", "created"))
+def _footer(provenance: Mapping[str, Any], digest: str) -> str:
+    made = (escape(str(provenance.get(key, "?"))) for key in ("program", "created"))
     return (
         f"<footer><p>Solved by {' on '.join(made)}. "
-        f"Digest <code>{escape(contents.stats['digest'])}</code>.</p>"
+        f"Digest <code>{escape(digest)}</code>.</p>"
         "<p>Positions that are reflections of each other count once. The men are drawn by "
         "Colin M. L. Burnett (GFDL, BSD or GPL), and come from python-chess.</p></footer>"
     )
 
 
-def page(contents: Contents) -> str:
-    stats, ending, material = contents.stats, contents.header.ending, contents.stats["material"]
-    men = Material.parse(material).men + "".join(ply.move.after.men for ply in contents.line)
+def page(sweep: Sweep) -> str:
+    """Return the report on a table. Collective."""
+    ending, material, stats = sweep.ending, sweep.material, stats_of(sweep.table, sweep.material)
+    deepest = list(maximals(sweep, MAXIMALS_SHOWN))
+    longest = heapq.nlargest(1, deepest, lambda m: (m.value.moves, m.value.result == "win"))
+    plies = (ply for start in longest for ply in best_line(sweep.oracle, Fen(start.position)))
+    line = sweep.world.on_root(lambda: list(plies))
+    numbers = itertools.count()
+    found = (zugzwang for zugzwang, _ in zip(zugzwangs(sweep), numbers, strict=False))
+    shown, total = heapq.nlargest(ZUGZWANGS_SHOWN, found, lambda one: one.plies), next(numbers)
     style, script = (
         files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("css", "js")
     )
     allowed = b64encode(sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{allowed}'"
-    about = f"Solved {game_in_words(stats)}"
-    remark = "The longest wins of each colour, with each side to move."
-    maximals = _gallery("Maximal positions", remark, map(_maximal, contents.maximals))
     parts = (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{material} ({ending.metric.name})</title><style>\n{style}</style></head><body>",
-        pictures.definitions(ending.board, men),
-        f"<header><h1>{material}</h1>{_remark(about)}</header>",
-        _headline(contents),
+        pictures.definitions(ending.board, sweep.men + "".join(ply.move.after.men for ply in line)),
+        f"<header><h1>{material}</h1>{_remark(f'Solved {game_in_words(stats)}')}</header>",
+        _headline(stats, total),
         _results(stats),
-        _line(contents.line),
+        _line(line),
         _depths(stats, ending.metric.goal_in(ending.game.rules)),
-        maximals * bool(contents.maximals),
-        _zugzwangs(contents),
-        _footer(contents),
-        f"<script>{script}</script>" * bool(contents.line),
+        _maximals(deepest),
+        _zugzwangs(shown, total),
+        _footer(sweep.table.header.provenance, stats["digest"]),
+        f"<script>{script}</script>" * bool(line),
         "</body></html>\n",
     )
     return "\n".join(filter(None, parts))

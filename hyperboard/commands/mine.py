@@ -3,9 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from itertools import islice
 
-from hyperboard.analysis.mining.listing import Entry, value_entry
 from hyperboard.analysis.mining.patterns import parse_move, parse_place, parse_plies
-from hyperboard.analysis.mining.search import MOST_SEQUENCE, Filters, Find, Mine
+from hyperboard.analysis.mining.search import MOST_SEQUENCE, Filters, Mine
 from hyperboard.commands import options as shared
 from hyperboard.commands import whole_table
 from hyperboard.commands.listing import add_discount
@@ -60,9 +59,6 @@ def _filters(options: Namespace, board: Board) -> Filters:
 
 
 def run(options: Namespace) -> int:
-    def entry(find: Find) -> Entry:
-        return value_entry(find.position, find.value, mine.line(find))
-
     with whole_table.opened(options) as sweep:
         filters = sweep.world.on_all(lambda: _filters(options, sweep.ending.board))
         mine = Mine(sweep, filters)
@@ -72,5 +68,6 @@ def run(options: Namespace) -> int:
                 fields = {"material": str(sweep.material), "total": total}
                 emit(options, fields, counted(total, "position"))
         else:
-            whole_table.show(options, sweep, "position", islice(mine.finds(), options.limit), entry)
+            finds = islice(mine.finds(), options.limit)
+            whole_table.show(options, sweep, "position", finds, mine.entry)
     return 0

@@ -4,7 +4,6 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hyperboard.analysis.web.contents import contents_of
 from hyperboard.analysis.web.page import page
 from hyperboard.checksums.publication import replace_file
 from hyperboard.commands import whole_table
@@ -31,8 +30,8 @@ def run(options: Namespace) -> int:
         path = Path(options.output or name).expanduser()
         sweep.world.on_root(lambda: _check_output(path))
         sweep.world.on_all(lambda: python_chess("report", "svg"))
-        contents = contents_of(sweep)
-        sweep.world.on_root(lambda: replace_file(path, page(contents)))
+        html = page(sweep)
+        sweep.world.on_root(lambda: replace_file(path, html))
     if sweep.world.rank == 0:
         emit(options, {"material": str(sweep.material), "path": path}, f"Wrote {path}")
     return 0

@@ -48,13 +48,13 @@ def _rows(sweep: Sweep, by_bishops: bool) -> list[dict[str, Any]]:
     return [
         {
             "gbr": gbr_of(sweep.material.white, sweep.material.black),
-            "bishops": row.bishops or None,
-            "white_to_move": deepest(row.wins[0]),
-            "black_to_move": deepest(row.wins[1]),
-            "zugzwangs": row.zugzwangs.seen,
-            "deepest_zugzwang": deepest(row.zugzwangs),
+            "bishops": bishops or None,
+            "white_to_move": deepest(white),
+            "black_to_move": deepest(black),
+            "zugzwangs": zugzwangs.seen,
+            "deepest_zugzwang": deepest(zugzwangs),
         }
-        for row in rows_of(sweep, by_bishops)
+        for bishops, (white, black, zugzwangs) in rows_of(sweep, by_bishops).items()
     ]
 
 

@@ -49,10 +49,10 @@ def test_time_losers_meet_their_definition(men, size, metric, tables):
             return [after for after in afters if oracle.value(after).result != "draw"]
 
         for position in random.Random(4).sample(won_positions(oracle, Board.parse(size), men), 25):
-            main, *others = Duals(oracle).solutions(position)
+            main, *others = duals.keeping(position)
             line = {position, main.after}
             real = [move for move in others if mates_avoiding(move.after, line, following)]
-            assert duals.solutions(position) == [main, *real], position.fen()
+            assert list(duals.rivals(position, main)) == real, position.fen()
             assert duals.is_unique(position) == (not real)
             verdicts += [move in real for move in others]
         assert set(verdicts) == {False, True}
