@@ -76,5 +76,5 @@ class Board:
 
     @cached_property
     def inverse_symmetries(self) -> Ints:
-        """Row t undoes row t of `symmetries`."""
+        """`inverse_symmetries[t]` undoes `symmetries[t]`."""
         return np.argsort(self.symmetries, axis=1)

@@ -10,6 +10,7 @@ from hyperboard.analysis.probing.oracle import (
     NotCoveredError,
     Oracle,
     badness,
+    obeys_clock,
 )
 from hyperboard.game.fen import Fen
 from hyperboard.game.metrics import METRICS
@@ -36,7 +37,7 @@ def playing_order(oracle: Oracle, fen: Fen) -> list[Choice]:
     def key(choice: Choice) -> tuple[int, bool, float]:
         value = choice.value
         if value.result == "win":
-            return 0, value.metric == FIFTY_MOVES.name, badness(value)[1]
+            return 0, obeys_clock(value), badness(value)[1]
         return RANKING[value.result], False, 0
 
     return sorted(map(in_time, choices), key=key)

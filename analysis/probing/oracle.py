@@ -46,6 +46,11 @@ def badness(value: Value) -> tuple[int, float]:
     return rank, 0 if value.result == "draw" else plies if value.result == "win" else -plies
 
 
+def obeys_clock(value: Value) -> bool:
+    """Say whether a value's metric may draw a win that takes too long, as Syzygy's results do."""
+    return value.metric == NO_DEPTH or METRICS[value.metric].most_plies is not None
+
+
 def resets(metric: Metric, move: Move) -> bool:
     """Say whether a move ends a metric's count."""
     return (move.converts and metric.captures_reset) or (move.zeroes and metric.pawns_reset)

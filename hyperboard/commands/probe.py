@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from hyperboard.analysis.probing.oracle import FIFTY_MOVES, NO_DEPTH, NotCoveredError, Oracle
+from hyperboard.analysis.probing.oracle import FIFTY_MOVES, NotCoveredError, Oracle, obeys_clock
 from hyperboard.analysis.probing.wording import verdict
 from hyperboard.commands import options as shared
 from hyperboard.commands import positions
@@ -43,7 +43,7 @@ def _fifty_move_keys(oracle: Oracle, fen: Fen, value: Value) -> dict[str, Any]:
     if (result := oracle.result_by_clock(fen.position, fen.clock)) is None:
         return {}
     free: Result | None = value.result
-    if free == "draw" and value.metric in (FIFTY_MOVES.name, NO_DEPTH):  # it may hide a win
+    if free == "draw" and obeys_clock(value):  # it may hide a win
         free = oracle.result_without_clock(fen.position)
     spoils = None if free is None else result != free
     return {"clock": fen.clock, "fifty_move_result": result, "fifty_move_spoils": spoils}
