@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -72,8 +73,8 @@ class Index:
         self, men: str, side: int, squares: Sequence[int], en_passant: int = -1
     ) -> tuple[int, int]:
         """Return one position's stored side and cell, or -1 if its key men stand illegally."""
-        swapped, order, mirrored, mirror = self.arrangement(men)
-        placed = [mirror.item(squares[man]) if mirrored else squares[man] for man in order]
+        swapped, order, mirrored, mirror = self._arrangements.get(men) or self.arrangement(men)
+        placed = itemgetter(*order)(mirror.take(squares).tolist() if mirrored else squares)
         cell, symmetry = self.orbits.find_one(placed)
         if cell >= 0:
             if en_passant >= 0:

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
@@ -116,14 +117,15 @@ class Orbits:
             orbits = np.where(counts, self.base_count + places, orbits)
         return orbits, symmetries
 
-    def find_one(self, squares: list[int]) -> tuple[int, int]:
+    def find_one(self, squares: Sequence[int]) -> tuple[int, int]:
         """Do as `find` for one placement without en passant, many times as fast."""
         if self._like_men:
-            squares = squares.copy()
+            squares = list(squares)
             for axes in self._like_men:
                 squares[axes] = sorted(squares[axes])
-        key = sum(map(list.__getitem__, self._weight_lists, squares))
-        return divmod(self.by_key.item(key if key < len(self.by_key) else -1), 1 << SYMMETRY_BITS)
+        key = sum(map(getitem, self._weight_lists, squares))
+        found = self.by_key.item(key if key < len(self.by_key) else -1)
+        return found >> SYMMETRY_BITS, found & (1 << SYMMETRY_BITS) - 1
 
     def placements(self, orbits: Ints) -> Ints:
         """Return the representatives' squares, as [key man, *the shape of `orbits`]."""

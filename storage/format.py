@@ -73,11 +73,13 @@ class Storage:
         return zlib_ng.compress(shuffled.data, level)
 
     def inflate(self, side: int, deflated: bytes) -> Array:
-        dtype = self.dtype(side)
-        data = zlib_ng.decompressobj().decompress(deflated, self.chunk_cells * dtype.itemsize + 1)
-        planes = np.frombuffer(data, np.uint8).reshape(dtype.itemsize, self.chunk_cells)
-        stored: Array = planes[0] if len(planes) == 1 else planes[1].astype(dtype) << 8 | planes[0]
-        return stored
+        width = 1 + (len(self.palettes[side]) > 256)
+        data = np.frombuffer(zlib_ng.decompress(deflated, 15, self.chunk_cells * width), np.uint8)
+        if len(data) != self.chunk_cells * width:
+            raise ValueError("wrong length")
+        if width == 1:
+            return data
+        return data[self.chunk_cells :].astype("<u2") << 8 | data[: self.chunk_cells]
 
 
 def chunk_cells_for(layout: Layout) -> int:

@@ -89,7 +89,10 @@ class Table:
         stored = self._storage.inflate(side, deflated)
         if self._storage.checksum(side, chunk, stored) != checksum:
             raise ValueError("wrong checksum")
-        if stored.max() >= len(self.palettes[side]) or not stored.min():
+        # `argmin` and `argmax` start up faster than `min` and `max`.
+        if not stored.item(stored.argmin()) or stored.item(stored.argmax()) >= len(
+            self.palettes[side]
+        ):
             raise ValueError("a cell has no value")
         self.inflated_cells += self.chunk_cells
         return stored
@@ -127,13 +130,14 @@ class Table:
         """Return a chunk as indices into `palettes[side]`, read from the file and not kept."""
         if not self._replacement:
             first, shard, place = self._runs[bisect.bisect(self._runs, (chunk + 1,)) - 1]
-            read = partial(self._read_chunk, side, chunk, shard, place + chunk - first)
+            place += chunk - first
             try:
-                return read()
+                return self._read_chunk(side, chunk, shard, place)
             except Exception:
                 self.close()
             current = Table(self._absolute, self._cache)
             if current.header.storage.token == self._storage.token:
+                read = partial(self._read_chunk, side, chunk, shard, place)
                 return self._last_try(read, f"chunk {chunk} for {SIDE_NAMES[side]}", shard)
             if current.header.digest != self.header.digest:
                 raise StorageError(f"{self.path} was replaced by a different table while open")
@@ -144,10 +148,8 @@ class Table:
 
     def _cached(self, side: int, chunk: int) -> Array:
         key = self._storage.token, side, chunk
-        try:
+        if key in self._cache.chunks:
             return self._cache.chunks[key]
-        except KeyError:
-            pass
         return self._cache.keep(key, self.stored(side, chunk))
 
     def chunk(self, side: int, number: int) -> Codes:

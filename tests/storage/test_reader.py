@@ -120,7 +120,7 @@ def test_a_failure_of_any_read_passes_or_is_named(name, number, monkeypatch):
         with table or Table(FIXTURES / f"{name}.h5") as table:
             return table.chunk(0, 0)[-1], table.chunk(1, table.chunks - 1)[-1]
 
-    monkeypatch.setattr(open_files, "open", FailingFile, raising=False)
+    monkeypatch.setattr(open_files, "open", lambda path, *_, **__: FailingFile(path), raising=False)
     reads, failing = itertools.count(), ()
     right, table = read_ends(), Table(FIXTURES / f"{name}.h5")
     reads = itertools.count()

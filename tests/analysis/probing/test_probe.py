@@ -154,7 +154,7 @@ def test_a_win_that_is_too_long_for_any_clock(monkeypatch):
     """No small ending needs over 100 plies, so the rule is shortened to 6."""
     short = replace(METRICS["dtz50"], most_plies=6)
     monkeypatch.setitem(METRICS, "dtz50", short)
-    for module in ("analysis.oracle", "commands.probe"):
+    for module in ("analysis.probing.oracle", "commands.probe"):
         monkeypatch.setattr(f"hyperboard.{module}.FIFTY_MOVES", short)
     fen = "4/2k1/4/KR2 w"
     call("solve", "KRvK", "--board", "4x4", "--metric", "dtz50")
