@@ -9,7 +9,7 @@ import numpy as np
 
 from hyperboard.game.board import Board
 from hyperboard.game.men import PAWNS
-from hyperboard.layouts.orbits import Orbits, orbits_of
+from hyperboard.layouts.orbits import Footprint, Orbits, footprint, orbits_of
 from hyperboard.runtime.arrays import Ints
 
 BLOCK_AXES = 2  # a logical block spans the last axes, this many if there are enough
@@ -48,6 +48,11 @@ class Index:
     @cached_property
     def orbits(self) -> Orbits:
         return orbits_of(self.board, self.men[: self.key_count], self._double_step)
+
+    @property
+    def footprint(self) -> Footprint:
+        """The memory that `orbits` takes on each rank. Asking does not build them."""
+        return footprint(self.board, self.men[: self.key_count])
 
     @cached_property
     def _images(self) -> list[list[int]]:

@@ -245,3 +245,23 @@ def fewest_orbits(board: Board, key_men: str) -> int:
     else:  # a king keeps the other from up to nine squares
         placements = board.squares * (board.squares - 9) ** (len(key_men) - 1)
     return int(placements // (_count_exchanges(key_men) * len(symmetries_for(board, key_men))))
+
+
+class Footprint(NamedTuple):
+    held_bytes: int
+    peak_bytes: int  # while the orbits are built
+
+
+def footprint(board: Board, key_men: str) -> Footprint:
+    """Estimate the memory that `Orbits` takes: closely what is held, and the peak from above."""
+    keys, symmetries = _count_keys(board, key_men), len(symmetries_for(board, key_men))
+    squares = len(_squares_for(board, key_men[0]))
+    orbits = math.perm(squares, len(key_men)) // (_count_exchanges(key_men) * symmetries) + squares
+    # Two enemy pawns stand side by side, on either's fourth rank, in so many ways.
+    pairs = key_men.count("P") * key_men.count("p") * 4 * (board.files - 1)
+    en_passant = orbits * pairs // (squares * (squares - 1))
+    base_bytes = orbits * (len(key_men) + 1)
+    held = 4 * keys + base_bytes + en_passant * (len(key_men) + 8)
+    sets = sum(math.comb(squares, len(axes)) for axes in _groups(key_men))
+    batch_bytes = min(keys, _BATCH_KEYS) * (64 + 24 * symmetries)
+    return Footprint(held, held + base_bytes + 24 * en_passant + 48 * sets + batch_bytes)

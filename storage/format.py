@@ -77,9 +77,9 @@ class Storage:
         data = np.frombuffer(zlib_ng.decompress(deflated, 15, self.chunk_cells * width), np.uint8)
         if len(data) != self.chunk_cells * width:
             raise ValueError("wrong length")
-        if width == 1:
-            return data
-        return data[self.chunk_cells :].astype("<u2") << 8 | data[: self.chunk_cells]
+        cells = self.chunk_cells
+        stored: Array = data if width == 1 else data[cells:].astype("<u2") << 8 | data[:cells]
+        return stored
 
 
 def chunk_cells_for(layout: Layout) -> int:

@@ -134,12 +134,12 @@ class Run:
     def batches(self) -> Iterator[Batch]:
         """Yield this rank's values, once, and note them for `summary`. Not collective."""
         layout = self.layout
-        self._digest, self._census = Digest(self._ending), Census(layout, self.decided)
+        self._digest, self._census = Digest(self._ending), Census(self._ending, self.decided)
         recall = partial(self._journal.recall, slice_words=layout.slice_words)
         for side, slices, values in self._fixpoint.values(lambda side: partial(recall, side)):
-            self._census.add(side, slices, values)
             for number, cells in zip(slices.tolist(), values, strict=True):
                 self._digest.add(side, number * layout.slice_cells, cells)
+                self._census.add(side, number * layout.slice_cells, cells)
             yield side, slices, values
 
     def summary(self) -> tuple[str, dict[str, Any]]:

@@ -1,6 +1,7 @@
 """The orbits and the index, against plain definitions."""
 
 import itertools
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -134,3 +135,22 @@ def test_a_cell_is_found_again_from_its_men_in_any_order_and_colouring(name):
         arrangement = index.arrangement(men)
         found, _ = index.locate(arrangement.apply(squares), arrangement.image[passed])
         assert (arrangement.swapped, found.tolist()) == (side, cells.tolist())
+
+
+@pytest.mark.parametrize(
+    ("name", "most_held_mb", "most_peak_mb"),
+    [("KPPvKPP", 10, 30), ("KPPPPvK", 2, 30), ("KPPvKP.12x10", 15, 40), ("KPPPvKPP", 160, 250)],
+)
+def test_many_pawns_take_little_memory_and_no_more_than_is_booked(name, most_held_mb, most_peak_mb):
+    ending = ending_named(name)
+    booked = ending.index.footprint
+    tracemalloc.start()
+    try:
+        orbits = Orbits(ending.board, ending.men[: ending.pawns], True)
+        held, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert booked.held_bytes == pytest.approx(held, rel=0.05, abs=1e5)
+    assert booked.held_bytes < most_held_mb * 1e6 and peak < booked.peak_bytes < most_peak_mb * 1e6
+    some = np.random.default_rng(0).integers(len(orbits), size=10_000)
+    assert np.array_equal(orbits.find(orbits.placements(some), orbits.en_passant(some))[0], some)
