@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
+from urllib.parse import unquote
 
+from hyperboard.game.addresses import without_address
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.game.position import Move, Position
 from hyperboard.game.variant import PLAIN_CHESS, Variant
 from hyperboard.runtime.errors import InputError, quoted
-from hyperboard.runtime.text import MOST_LINE_CHARACTERS, lines_of, plain
+from hyperboard.runtime.text import MOST_LINE_CHARACTERS, Line, entries_of, plain
+
+MOST_HEADER_LINES = 1000
 
 # A placement may stand among other things: a list number, a PGN tag, a spreadsheet's columns.
 _PLACEMENT = r"(?<![A-Za-z0-9/])([A-Za-z0-9]+(?:/[A-Za-z0-9]+){2,})"
@@ -18,7 +22,12 @@ _WITH_SIDE = re.compile(_PLACEMENT + r"/?([\s_,;\"]+)([wbWB])(?![^\s_,;\"'`)\]#|
 _END = re.compile(r"[,;\"'`)\]#|]|\t(?!\s*(?:-|[a-p][0-9]|[KQkq]{1,4}\b))")
 _FIELD = re.compile(r"-|[^\s_,;\"'`)\]#|-]+")
 _SQUARE = re.compile(r"([a-pA-P])([1-9][0-9]?)")
-_EPD_COUNTER = re.compile(r"\b(hmvc|fmvn)\s+([0-9]{1,9})\b")
+_EPD_COUNTER = re.compile(r"\b(hmvc|fmvn)\s+\"*([^\s,;\"]*)")
+# An operation's quoted text. A spreadsheet doubles the quotes, and python-chess escapes them.
+_EPD_TEXT = re.compile(
+    r"((?:^|[-;#+0-9\u2013])\s*\b(?!hmvc|fmvn|variant)[A-Za-z]\w{0,14})"
+    r'(?:\s+(?:""[^";][^"]*""|"(?:\\.|[^"\\])*"(?=\s*;|\s+"|"?$)|"[^"]*"))+'
+)
 _TOKEN = re.compile(r"[0-9]+|.")
 _COMMENT = re.compile(r"\s(?:#|//)")
 _LIKE_A_FEN = re.compile(
@@ -54,18 +63,22 @@ def _row(text: str, longest_number: int) -> tuple[str, tuple[int, ...], int]:
     return men, tuple(files), width
 
 
-def _undecorated(text: str) -> str:
-    """Drop the start of a Lichess address, the marks of promoted men, and an empty pocket."""
-    if "lichess" in text:
-        text = re.sub("/(?:analysis|editor)(?:/standard|/antichess)?/", " ", text)
-    return text.replace("~", "").replace("[]", "")
+def _without_epd_text(text: str) -> str:
+    """Drop what is quoted in the operations after a FEN, however much it looks like more."""
+    if '"' in text and (found := _WITH_SIDE.search(text)):
+        return text[: found.end()] + _EPD_TEXT.sub(r"\1", text[found.end() :])
+    return text
 
 
 def read_fen(text: str, variant: Variant = PLAIN_CHESS) -> Fen:
     """Return the legal position that a FEN or an EPD line describes. The FEN gives the board."""
     if len(text) > MOST_LINE_CHARACTERS:
         raise InputError(f"a FEN is at most {MOST_LINE_CHARACTERS:,} characters long")
-    text = _undecorated(_COMMENT.split(plain(text), maxsplit=1)[0])
+    # Curly quotes may stand inside straight ones, or in their place.
+    text, *remark = _COMMENT.split(_without_epd_text(plain(_without_epd_text(text))), maxsplit=1)
+    if remark and text.count('"') % 2 and _EPD_COUNTER.search(remark[0]):
+        raise InputError("a quotation is not closed before the counters")
+    text = without_address(text, variant.rules)
     found = _WITH_SIDE.search(text)
     if not found:
         if re.search(_PLACEMENT, text):
@@ -80,10 +93,13 @@ def read_fen(text: str, variant: Variant = PLAIN_CHESS) -> Fen:
     passed, numbers = _rights(fields)
     if passed:
         position = _with_en_passant(position, passed)
-    if "hmvc" in rest or "fmvn" in rest:
-        named = dict(_EPD_COUNTER.findall(rest))
-        numbers = [int(named.get("hmvc", 0)), int(named.get("fmvn", 1))]
     clock, move_number, *_ = *numbers, 0, 0
+    if "hmvc" in rest or "fmvn" in rest:
+        named = {"hmvc": str(clock), "fmvn": str(move_number)} | dict(_EPD_COUNTER.findall(rest))
+        for name, count in named.items():
+            if not re.fullmatch("[0-9]{1,9}", count):
+                raise InputError(f"{name} is a count, which {quoted(count)} is not")
+        clock, move_number = map(int, named.values())
     return Fen(position, clock, move_number or 1)
 
 
@@ -143,15 +159,22 @@ def _with_en_passant(position: Position, name: str) -> Position:
     return position
 
 
-def fen_lines(path: str, skipped: Callable[[str], None]) -> Iterator[tuple[int, str]]:
-    """Yield the numbered lines that should hold a FEN. Lines of words above them are a header."""
-    header: list[tuple[int, str]] | None = []
-    for number, line in lines_of(path):
-        if header is not None and not _LIKE_A_FEN.search(line):
-            header.append((number, line))
-            continue
-        for at, title in header or ():
-            skipped(f"line {at}, {quoted(title)}, is taken as a header")
-        header = None
-        yield number, line
-    yield from header or ()  # with no FEN below, they were meant to be FENs themselves
+def fen_lines(path: str, skipped: Callable[[str], None]) -> Iterator[Line]:
+    """Yield the lines that should hold a FEN. Lines of words above them are a header."""
+    lines, header = entries_of(path), list[Line]()
+    for line in lines:
+        if _LIKE_A_FEN.search(unquote(line.text)):
+            for title in header:
+                if title.fault:
+                    yield title
+                else:
+                    skipped(f"line {title.number}, {quoted(title.text)}, is taken as a header")
+            yield line
+            yield from lines
+            return
+        header.append(line)
+        if len(header) > MOST_HEADER_LINES:
+            raise InputError(f"{path} holds no FEN in its first {MOST_HEADER_LINES:,} lines")
+    if not header:
+        raise InputError(f"{path} holds no FEN")
+    yield from header  # with no FEN below, they were meant to be FENs themselves

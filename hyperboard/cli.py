@@ -2,13 +2,17 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 import traceback
 from collections.abc import Sequence
-from typing import NoReturn
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
 
 from hyperboard.runtime.errors import HyperboardError, InputError
+from hyperboard.runtime.paths import user_path
 from hyperboard.runtime.signals import catch_stop_signals
 from hyperboard.version import VERSION
 
@@ -41,7 +45,31 @@ class _Answered(Exception):
     """`--help` or `--version` was printed. Any other early exit is a failure."""
 
 
+def _path(text: str) -> Path:
+    try:
+        return user_path(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(error) from None
+
+
+class _LastValue(argparse.Action):
+    """Of an option that takes one value the last counts, and this says so."""
+
+    given = False
+
+    def __call__(self, _: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        if flag and self.given and value != getattr(options, self.dest) and _is_first_rank():
+            print(f"{flag} is given more than once: only the last is used", file=sys.stderr)
+        self.given = True
+        setattr(options, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _LastValue)
+        self.register("type", Path, _path)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 
@@ -49,10 +77,10 @@ class _Parser(argparse.ArgumentParser):
         raise _Answered
 
 
-def _is_a_further_rank() -> bool:
+def _is_first_rank() -> bool:
     from hyperboard.runtime.world import launched_rank
 
-    return launched_rank() > 0
+    return launched_rank() == 0
 
 
 def _run(words: Sequence[str]) -> int:
@@ -65,7 +93,7 @@ def _run(words: Sequence[str]) -> int:
         parser.parse_args(words)
         parser.error("the command comes first")
     name, *rest = words
-    if name in _SERIAL and _is_a_further_rank():
+    if name in _SERIAL and not _is_first_rank():
         return 0
     if name == "solve":
         catch_stop_signals()  # before the slow imports: SIGUSR1 would kill
@@ -89,7 +117,8 @@ def _fail(error: BaseException) -> int:
         traceback.print_exception(error)
     elif alone or (running.rank if running else world.launched_rank()) == 0:
         cause = "out of memory" if isinstance(error, MemoryError) else str(error)
-        print("hyperboard:", " ".join(cause.splitlines()), file=sys.stderr, flush=True)
+        with suppress(OSError):
+            print("hyperboard:", " ".join(cause.splitlines()), file=sys.stderr, flush=True)
     elif running is None:
         world.let_rank_zero_speak()
     if running and alone:
@@ -97,14 +126,29 @@ def _fail(error: BaseException) -> int:
     return status
 
 
+def _prepare_streams() -> None:
+    """A closed stream becomes the null device, or else a table's file would take its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="replace")  # for names that the locale cannot spell
+
+
 def main(words: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # ranks have a core each, and need no BLAS
+    _prepare_streams()
     try:
         return _run(sys.argv[1:] if words is None else words)
     except _Answered:
         return 0
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except BaseException as error:
         return _fail(error)
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:  # or Python would try again as it exits, and complain
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

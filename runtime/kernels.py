@@ -26,6 +26,8 @@ import llvmlite.binding
 import numba
 import numpy as np
 
+from hyperboard.runtime.paths import user_path
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _caching = False
@@ -67,7 +69,7 @@ def _cache_root() -> Path | None:
     """Return a folder that only this user can write to: numba unpickles what it finds there."""
     try:
         chosen = os.environ.get("HYPERBOARD_CACHE")
-        root = Path(chosen or Path(tempfile.gettempdir(), f"hyperboard-kernels-{os.getuid()}"))
+        root = user_path(chosen or Path(tempfile.gettempdir(), f"hyperboard-kernels-{os.getuid()}"))
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = root.stat()
     except OSError:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.paths import user_path
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
@@ -68,8 +69,9 @@ def _lines(text: TextIO, most_characters: int) -> Iterator[Line]:
 
 def read_lines(path: str, most_characters: int = MOST_LINE_CHARACTERS) -> Iterator[Line]:
     """Yield all of a file's lines as they arrive. `-` is standard input."""
+    source = sys.stdin.fileno() if path == "-" else user_path(path)
     try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as raw:
+        with open(source, "rb", closefd=path != "-") as raw:
             # Only wide characters hold NULs. Latin-1 hands the bytes of the others on as they are.
             start = (start := raw.peek())[: len(start) // 4 * 4]
             found = _decoded(start, _NARROW + _WIDE, 512).encoding if b"\0" in start else ""

@@ -1,6 +1,7 @@
 """Counts, sizes and durations, read and written the way that people and Slurm write them."""
 
 import re
+import sys
 
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]*)?(?:e[-+]?[0-9]{1,2})?|\.[0-9]+)"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -10,7 +11,7 @@ _WORDS = {"sec": "s", "second": "s", "min": "m", "minute": "m", "hour": "h", "da
 def parse_count(text: str) -> int:
     if not re.fullmatch("[0-9][0-9,_]{0,20}", text) or not int(digits := re.sub("[,_]", "", text)):
         raise ValueError(f"{text[:40]!r} is not a whole number above 0")
-    return int(digits)
+    return min(int(digits), sys.maxsize)  # as good as more, and every library takes it
 
 
 def parse_bytes(text: str) -> int:

@@ -18,6 +18,7 @@ from hyperboard.game.metrics import DEFAULT_METRIC, METRICS, Metric
 from hyperboard.game.rules import CHESS, Game
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import InputError, quoted
+from hyperboard.runtime.paths import user_path
 from hyperboard.storage.format import SUFFIX
 from hyperboard.storage.open_files import DEFAULT_CACHE_BYTES, Cache
 from hyperboard.storage.reader import Table
@@ -57,9 +58,9 @@ class Folder:
     ) -> None:
         given = default_directory() if path is None else path
         try:
-            self.path = Path(given).expanduser()
+            self.path = user_path(given)
             status = _status(self.path)
-        except (OSError, RuntimeError, TypeError, ValueError) as error:  # such as an unknown ~user
+        except (OSError, TypeError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise InputError(f"cannot use the folder {quoted(str(given))}: {cause}") from None
         if status and not stat.S_ISDIR(status.st_mode):

@@ -1,8 +1,6 @@
 """`hyperboard cook`."""
 
-import io
 import shlex
-import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from typing import Any
@@ -105,8 +103,6 @@ def run(options: Namespace) -> int:
     positions.require_standard_game(options, "cook")
     options.format = listing.format_of(options, shared.game_of(options))
     options.json = options.format == "json"
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # for names that the locale cannot spell
     games, broken, kinds = 0, 0, Counter[str]()
     with positions.oracle_of(options) as oracle:
         examiner = Examiner(oracle, options.ignore_time_losers, options.main_line)

@@ -63,6 +63,7 @@ def _pgn(fen: Fen, value: Value, line: list[LineMove]) -> str:
 def run(options: Namespace) -> int:
     with positions.oracle_of(options) as oracle:
         fen = positions.fen_reader(options, oracle.folder)(" ".join(options.fen))
+        shared.note_unused_pieces(options)
         form = listing.format_of(options, fen.position.game)
         value, line = oracle.value(fen.position), list(best_line(oracle, fen))
     if form == "epd":

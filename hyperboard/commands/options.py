@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from hyperboard.commands.output import warn
 from hyperboard.game.betza import parse_pieces
 from hyperboard.game.board import Board
 from hyperboard.game.metrics import METRICS, Metric
@@ -44,6 +45,11 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 
 
+def add_files(parser: argparse.ArgumentParser, content: str) -> None:
+    described = f"{content}, or - for standard input; may be repeated"
+    parser.add_argument("--file", action="append", default=[], help=described)
+
+
 def add_table_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--dir", help="folder of tables (default: $HYPERBOARD_DIR, else tables)")
@@ -68,6 +74,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
         help=f"whether pawns have it (default: from {DOUBLE_STEP_RANKS} ranks on)",
     )
     add_json(parser)
+    parser.set_defaults(men_read=set())  # the letters of the men in the input so far
 
 
 def add_layout(parser: argparse.ArgumentParser) -> None:
@@ -100,6 +107,14 @@ def network_of(options: argparse.Namespace) -> "Network":
 
 def double_step_of(options: argparse.Namespace) -> bool | None:
     return None if options.double_step is None else options.double_step == "yes"
+
+
+def note_unused_pieces(options: argparse.Namespace) -> None:
+    """Say once, when the input has been read, which definitions it did not need."""
+    for letter, moves in parse_pieces(options.piece):
+        if options.men_read and not {letter, letter.lower()} & options.men_read:
+            warn(f"--piece {letter}={moves} is not used: no {letter} is among the men")
+            options.men_read.add(letter)
 
 
 def game_of(options: argparse.Namespace) -> Game:

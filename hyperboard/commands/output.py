@@ -10,6 +10,7 @@ from hyperboard.analysis.probing.wording import depth, game_in_words
 from hyperboard.game.men import SIDE_NAMES, SIDES
 from hyperboard.game.metrics import METRICS
 from hyperboard.game.values import Value
+from hyperboard.runtime.world import launched_rank
 
 
 def emit(options: Namespace, fields: Mapping[str, Any], text: str) -> None:
@@ -20,6 +21,12 @@ def emit(options: Namespace, fields: Mapping[str, Any], text: str) -> None:
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    """A note that all ranks may come to."""
+    if launched_rank() == 0:
+        note(text)
 
 
 def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:

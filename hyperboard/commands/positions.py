@@ -24,7 +24,8 @@ _SQUARE_COLOURS, _MAN_COLOURS = (137, 180), (231, 16)  # dark, light; white, bla
 
 
 def add_syzygy(parser: ArgumentParser) -> None:
-    parser.add_argument("--syzygy", metavar="DIR", help="take results that are missing from there")
+    described = "take results that are missing from there; may be repeated"
+    parser.add_argument("--syzygy", action="append", metavar="DIR", help=described)
 
 
 @contextmanager
@@ -44,6 +45,7 @@ def fen_reader(options: Namespace, folder: Folder) -> Callable[[str], Fen]:
         fen = read_fen(text, variant)
         if options.board not in (None, fen.position.board):
             raise InputError(f"the FEN's board is {fen.position.board}, not {options.board}")
+        options.men_read.update(fen.position.men)
         return fen
 
     return read

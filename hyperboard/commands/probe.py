@@ -20,13 +20,13 @@ from hyperboard.runtime.units import counted
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("fens", nargs="*", metavar="FEN")
-    parser.add_argument("--file", help="one FEN a line, or - for standard input")
+    shared.add_files(parser, "one FEN a line")
     shared.add_table_options(parser)
     positions.add_syzygy(parser)
 
 
-def _asked(options: Namespace) -> Iterator[tuple[str, str]]:
-    """Yield each FEN, and where it came from."""
+def _asked(options: Namespace) -> Iterator[tuple[str, str, str]]:
+    """Yield each FEN, where it came from, and any fault of its line."""
     fens: list[str] = []
     for word in options.fens:
         # Without quotes, the shell hands over a FEN's fields one by one.
@@ -34,9 +34,11 @@ def _asked(options: Namespace) -> Iterator[tuple[str, str]]:
             fens[-1] += " " + word
         else:
             fens.append(word)
-    yield from ((fen, quoted(fen)) for fen in fens)
-    if options.file is not None:
-        yield from ((line, f"line {number}") for number, line in fen_lines(options.file, note))
+    yield from ((fen, quoted(fen), "") for fen in fens)
+    for path in options.file:
+        named = f"{path}, " * (len(options.file) > 1)
+        for number, text, fault in fen_lines(path, note):
+            yield text[:200] if fault else text, f"{named}line {number}", fault
 
 
 def _fifty_move_keys(oracle: Oracle, fen: Fen, value: Value) -> dict[str, Any]:
@@ -99,13 +101,15 @@ def _for_people(oracle: Oracle, fen: Fen, value: Value) -> str:
 
 
 def run(options: Namespace) -> int:
-    if not options.fens and options.file is None:
+    if not options.fens and not options.file:
         raise InputError("give a FEN, or --file")
     status = 0
     with positions.oracle_of(options) as oracle:
         read = positions.fen_reader(options, oracle.folder)
-        for text, origin in _asked(options):
+        for text, origin, fault in _asked(options):
             try:
+                if fault:
+                    raise InputError(fault)
                 fen = read(text)
                 value = oracle.value(fen.position)
                 words = "" if options.json else _for_people(oracle, fen, value)
@@ -116,4 +120,5 @@ def run(options: Namespace) -> int:
                 status = 2
                 emit(options, {"fen": text, "error": str(error)}, "")
                 note(f"hyperboard: {origin}: {error}")
+    shared.note_unused_pieces(options)
     return status

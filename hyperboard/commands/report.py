@@ -10,6 +10,7 @@ from hyperboard.commands import whole_table
 from hyperboard.commands.output import emit
 from hyperboard.game.python_chess import python_chess
 from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.paths import user_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,7 +28,7 @@ def _check_output(path: Path) -> None:
 def run(options: Namespace) -> int:
     with whole_table.opened(options) as sweep:
         name = f"{sweep.material}.{sweep.ending.name.partition('.')[2]}.html"
-        path = Path(options.output or name).expanduser()
+        path = user_path(options.output or name)
         sweep.world.on_root(lambda: _check_output(path))
         sweep.world.on_all(lambda: python_chess("report", "svg"))
         html = page(sweep)

@@ -2,9 +2,15 @@
 
 import argparse
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from hyperboard.commands.options import double_step_of, game_of, positive
+from hyperboard.commands.options import (
+    add_files,
+    double_step_of,
+    game_of,
+    note_unused_pieces,
+    positive,
+)
 from hyperboard.commands.output import note
 from hyperboard.game.betza import parse_pieces
 from hyperboard.game.material import SEPARATOR, Material
@@ -26,7 +32,7 @@ def add_campaign(parser: argparse.ArgumentParser) -> None:
     add_materials(parser, "such as KQvKR")
     parser.add_argument("--men", type=positive, metavar="N", help="all endings with up to N men")
     parser.add_argument("--pawnless", action="store_true", help="with --men: only those")
-    parser.add_argument("--file", help="a list of endings, or - for standard input")
+    add_files(parser, "a list of endings")
 
 
 def _materials_in(text: str, game: Game) -> list[Material]:
@@ -44,8 +50,18 @@ def _materials_in(text: str, game: Game) -> list[Material]:
     return materials
 
 
-def materials_of(options: argparse.Namespace) -> list[Material]:
+def _named(options: argparse.Namespace) -> list[Material]:
     return _materials_in(" ".join(options.materials), game_of(options))
+
+
+def _note_unused(options: argparse.Namespace, materials: Iterable[Material]) -> None:
+    options.men_read.update(*(material.men for material in materials))
+    note_unused_pieces(options)
+
+
+def materials_of(options: argparse.Namespace) -> list[Material]:
+    _note_unused(options, materials := _named(options))
+    return materials
 
 
 def one_material(options: argparse.Namespace) -> Material:
@@ -82,14 +98,17 @@ def campaign_of(options: argparse.Namespace, folder: Folder | None = None) -> li
     def ending_of(material: Material) -> Ending:
         return Ending(folder.complete(game, material) if folder else game, material, metric)
 
-    endings = list(map(ending_of, materials_of(options)))
-    if options.file is not None:
-        endings += _endings_in_file(options.file, game, ending_of)
+    endings = list(map(ending_of, _named(options)))
+    for path in options.file:
+        endings += _endings_in_file(path, game, ending_of)
     if options.men:
         possible, refusals = endings_up_to(options.men, game, metric, not options.pawnless)
         endings += possible
         if refusals:
             note(f"{counted(len(refusals), 'ending')} left out, as {refusals[0]}")
+    elif options.pawnless:
+        note("--pawnless is not used: it applies to --men")
+    _note_unused(options, (ending.material for ending in endings))
     return endings
 
 
@@ -118,5 +137,6 @@ def tables_named(options: argparse.Namespace, folder: Folder) -> list[Ending]:
     if options.materials:
         return [folder.choose(game_of(options), m, options.metric) for m in materials_of(options)]
     if endings := selected(options, folder.endings()):
+        _note_unused(options, (ending.material for ending in endings))
         return endings
     raise InputError(f"there are no such tables in {folder.path}")

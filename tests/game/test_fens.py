@@ -30,6 +30,15 @@ PASSED = "8/8/7k/8/1pP5/7K/8/8"
         f"7,{MEN} w - -,12",
         f"{MEN} w - -\t12",
         f"https://example.org/editor/{MEN}_w_-_-_0_1".replace("editor/", "?fen="),
+        f"https://lichess.org/analysis/{MEN}_w",
+        f"lichess.org/analysis/fromPosition/{MEN}_w_-_-_0_1?color=black#3",
+        f"https://lichess.org/analysis/standard/{MEN}%20w%20-%20-%200%201",
+        f"https://lichess.org/editor/{MEN}_w_-_-_0_1?color=white&variant=standard",
+        f"https://www.chess.com/analysis?tab=1&fen={MEN.replace('/', '%2F')}+w+-+-+0+1&flip=true",
+        f"{MEN} w - - 0 1 # 3+3 is 6",
+        "8/8/8/4k3/8/8/8/KQ~6 w",
+        f'{MEN} w - - c0 "hmvc 5; or {MEN} b"; c1 "https://lichess.org/analysis/atomic/";',
+        f'{MEN} w - - c0 "a \\"hmvc 5\\" b"; c1 "a \u201c hmvc 6 \u201d b"; c2 "/x[] w - 1+1";',
         "11111111/8/8/4k3/8/8/8/KQ111111 w",
         f"{MEN} w - e6 0 1",
     ],
@@ -48,6 +57,12 @@ def test_pasted_forms(text):
         "b -C3 7 40",
         "b c3 7 40",
         "b - c3 fmvn 40; hmvc 7;",
+        'b - c3 id "Study #5 // 2"; hmvc 7; c0 "fmvn 3"; fmvn 40;',
+        'b - c3 id ""Study #5""; hmvc 7; fmvn 40;"',
+        "b - c3 id \u201cStudy #5\u201d; hmvc 7; fmvn 40;",
+        'b - c3 c0 ""; hmvc 7; c1 "C:\\"; fmvn 40; c2 "";',
+        "b - c3 7 1 fmvn 40;",
+        "b - c3 7 40 no_hmvc",
     ],
 )
 def test_en_passant_and_counters_survive(fields):
@@ -92,6 +107,20 @@ def test_en_passant_needs_the_double_step():
         (f"{MEN} w - e9 0 1", "not on the 8x8 board"),
         (f"{MEN} w {MEN} b", "two FENs"),
         ("rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w - -", "32 men"),
+        (f"{MEN} w - - hmvc -3;", "hmvc is a count"),
+        (f'{MEN} w - - id "Study #5; hmvc 99;', "not closed"),
+        (f'"{MEN} w" or "{MEN} b"', "two FENs"),
+        (f"https://lichess.org/analysis/antichess/{MEN}_w", "--rules giveaway"),
+        (f"https://lichess.org/analysis/kingOfTheHill/{MEN}_w", "kingOfTheHill"),
+        (f"https://lichess.org/analysis/newGame/{MEN}_w", "newGame"),
+        (f"https://lichess.org/editor/{MEN}_w_-_-_0_1?variant=horde", "horde"),
+        (f"https://tablebase.lichess.ovh/atomic?fen={MEN}_w", "atomic"),
+        (f"{MEN} w - - variant atomic;", "atomic"),
+        (f"{MEN} w - - 3+3 0 1", "three-check"),
+        (f"{MEN} w - - 0 1 +2+0", "three-check"),
+        (f"https://example.org/?fen={MEN}+w+-+-+0+1+%2B2%2B0", "three-check"),
+        (f"{MEN}[] w - - 0 1", "crazyhouse"),
+        (f"{MEN}[Qn] w - - 0 1", "crazyhouse"),
         ("8/" * 6000, "at most"),
     ],
     ids=lambda text: text[:50],
@@ -136,12 +165,40 @@ def test_saved_files(saved, tables, tmp_path):
     assert [row["result"] for row in rows] == ["win", "draw", "loss"]
 
 
-def test_a_bad_line_loses_no_other_answer(tables, tmp_path):
-    (tmp_path / "fens").write_text("\n".join([LINES[0], "junk", LINES[2]]))
+@pytest.mark.parametrize("bad", ["junk", "7k/8\0\0/8 w", "\0" * 5000, "8/" * 20_000], ids=len)
+def test_a_bad_line_loses_no_other_answer(bad, tables, tmp_path):
+    (tmp_path / "fens").write_text("\n".join([LINES[0], bad, LINES[2]]))
     outcome = call("probe", "--file", "fens", "--dir", tables("KQvK"), "--json", status=2)
     assert [row.get("result") for row in outcome.rows] == ["win", None, "loss"]
     assert set(outcome.rows[1]) == {"fen", "error"}
     assert "line 2" in outcome.complaint()
+
+
+def test_each_file_is_read_and_each_address_is_answered_in_its_own_game(tables, tmp_path):
+    kings = "https://lichess.org/analysis/antichess/8/8/8/8/2K5/8/1k6/8_w_-_-_0_1"
+    rook = "https://lichess.org/analysis/{}/8/8/8/4k3/8/8/8/KR6_w_-_-_0_1"
+    (tmp_path / "a").write_text(f"{kings}\n{rook.format('fromPosition')}\n")
+    (tmp_path / "b").write_text(rook.format("standard").replace("_", "%20"))
+    words = "probe", "--file", "a", "--file", "b", "--json"
+    outcome = call(*words, "--dir", tables("KRvK"), status=2)
+    assert [row.get("result") for row in outcome.rows] == [None, "win", "win"]
+    assert "a, line 1" in outcome.complaint() and "--rules giveaway" in outcome.err
+    call("solve", "KvK", "--rules", "giveaway")
+    first, *others = call(*words, "--rules", "giveaway", status=2).rows
+    assert (first["result"], first["plies"]) == ("win", 2)
+    assert ["--rules chess" in row["error"] for row in others] == [True, True]
+
+
+def test_the_clock_after_a_quoted_hash(tables, tmp_path):
+    (tmp_path / "epd").write_text('7k/8/5K2/8/8/8/8/R7 w - - id "Study #5"; hmvc 99;\n')
+    [row] = call("probe", "--file", "epd", "--dir", tables("KRvK", metric="dtz50"), "--json").rows
+    assert (row["clock"], row["fifty_move_result"]) == (99, "draw")
+
+
+@pytest.mark.parametrize("text", ["", "\n# nothing\n", "words\n" * 5000], ids=len)
+def test_a_file_without_a_fen_is_refused(text, tmp_path):
+    (tmp_path / "fens").write_text(text)
+    assert "fens holds no FEN" in refused("probe", "--file", "fens")
 
 
 def test_unreadable_files(tmp_path):

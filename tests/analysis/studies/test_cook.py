@@ -193,7 +193,7 @@ def test_refusals(monkeypatch):
 
 def test_syzygy_fills_in_where_a_table_is_missing(cook, tables, monkeypatch):
     """Syzygy's files are not ours to ship, so a stand-in answers that White has a cursed win."""
-    Path("KNNNvK.rtbw").write_bytes(b"\0" * 80)
+    Path("KNNNvK.rtbw").write_bytes(b"\1" * 80)
     fen, words = "7k/8/8/8/8/8/8/KNNN4 w - - 0 1", ("--dir", tables("KPvK"), "--syzygy", ".")
     assert "cannot read KNNNvK from the Syzygy files" in refused("probe", fen, *words)
     assert "solve KBBBvK" in refused("probe", fen.replace("N", "B"), *words)
