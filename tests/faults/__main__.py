@@ -17,6 +17,7 @@ SIZES = {
     "table, cut short": 150,
     "checkpoint, flip": 150,
     "checkpoint, cut short": 50,
+    "passing I/O error": 300,
 }
 
 with tempfile.TemporaryDirectory() as folder:

@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from hyperboard.runtime.world import launched_rank
-from tests.faults import files, solving
+from tests.faults import files, io_errors, solving
 from tests.helpers.running import TIMEOUT_SECONDS, calling, started
 
 CONTROL = "planes, without --confirm"
@@ -27,6 +27,7 @@ CAMPAIGNS = {
     "table, cut short": (partial(files.table_trial, harm="cut"), None),
     "checkpoint, flip": (partial(files.checkpoint_trial, harm="flip"), None),
     "checkpoint, cut short": (partial(files.checkpoint_trial, harm="cut"), None),
+    "passing I/O error": (io_errors.trial, None),
 }
 VERDICTS = ("harmless", "reported", "traceback", "crashed", "wrong", "hung")
 MOST_TRIALS_A_LAUNCH = 500  # each leaves a communicator behind, and MPICH has about 2,000
@@ -71,15 +72,15 @@ def run_campaigns(folder, sizes):
             for verdict in _launch(folder, trials[:MOST_TRIALS_A_LAUNCH], ranks):
                 campaign, seed = trials.pop(0)
                 counts[campaign][verdict] += 1
-                if verdict in ("wrong", "hung") and campaign != CONTROL:
+                if verdict in ("wrong", "hung", "traceback") and campaign != CONTROL:
                     print(f"{campaign}, seed {seed}: {verdict}", flush=True)
             print(f"{campaign}: {dict(counts[campaign])}", file=sys.stderr)
     return counts
 
 
 def passed(counts):
-    """No trial may go wrong or hang, except that the control must show that the flips do harm."""
+    """No trial may hang, end in a traceback or go wrong, but the control must show harm."""
     return all(
-        bool(found["wrong"]) == (campaign == CONTROL) and not found["hung"]
+        bool(found["wrong"]) == (campaign == CONTROL) and not found["hung"] + found["traceback"]
         for campaign, found in counts.items()
     )

@@ -15,8 +15,18 @@ from tests.helpers.endings import flip, header_of, prepare, solving
 from tests.helpers.running import call
 
 # With the options that make them. Each has a folder of its own.
-TABLES = {"KRvKN.4x4.dtm": [], "KRvKB.4x4.dtc": ["--shard-above", "1"], "KPvK.dtz50": []}
-STOPPED = {"KRvKN.4x3.dtm": [], "KQvKR.4x3.dtc": ["--confirm"], "KRvKP.3x4.dtz50": []}
+TABLES = {
+    "KRvKN.4x4.dtm": [],
+    "KRvKB.4x4.dtc": ["--shard-above", "1"],
+    "KPvK.dtz50": [],
+    "RNvK.4x4.giveaway.dtc": [],
+}
+STOPPED = {
+    "KRvKN.4x3.dtm": [],
+    "KQvKR.4x3.dtc": ["--confirm"],
+    "KRvKP.3x4.dtz50": [],
+    "NPvK.3x5.suicide.double.dtz": [],
+}
 PROBES = 8
 
 
@@ -34,7 +44,7 @@ def set_up(folder):
             steps += not options or any(folder.glob(f"{name}/*.work/*.confirmation"))
 
 
-def _fresh_copy(folder, name):
+def fresh_copy(folder, name):
     shutil.rmtree(folder / "trial", ignore_errors=True)
     return shutil.copytree(folder / name, folder / "trial")
 
@@ -98,7 +108,7 @@ def _right_readings(folder, name):
 
 def table_trial(folder, random, harm):
     name = random.choice(list(TABLES))
-    copy, right = _fresh_copy(folder, name), _right_readings(folder, name)
+    copy, right = fresh_copy(folder, name), _right_readings(folder, name)
     paths = [copy / f"{name}.h5", *sorted(copy.glob(f"{name}.*.shards/*"))]
     path = paths[-1] if harm == "values" else random.choice(paths)
     if harm == "cut":
@@ -116,9 +126,14 @@ def table_trial(folder, random, harm):
     return "reported" if verified.status else "harmless"
 
 
+def is_right(folder, name, copy):
+    found, right = header_of(name, copy), header_of(name, folder / f"{name}-right")
+    return (found.digest, found.statistics) == (right.digest, right.statistics)
+
+
 def checkpoint_trial(folder, random, harm):
     name = random.choice(list(STOPPED))
-    copy = _fresh_copy(folder, name)
+    copy = fresh_copy(folder, name)
     files = [path for path in copy.glob("*.work/**/*") if path.is_file() and path.stat().st_size]
     path = random.choice(sorted(files, key=lambda path: path.stat().st_mtime_ns))
     if harm == "cut":
@@ -126,7 +141,6 @@ def checkpoint_trial(folder, random, harm):
     else:
         flip(path, random.randrange(8 * path.stat().st_size))
     outcome = call(*solving(name, copy, *STOPPED[name]))
-    found, right = header_of(name, copy), header_of(name, folder / f"{name}-right")
-    if (found.digest, found.statistics) != (right.digest, right.statistics):
+    if not is_right(folder, name, copy):
         return "wrong"
     return "reported" if "is not used" in outcome.err else "harmless"

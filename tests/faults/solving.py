@@ -20,7 +20,11 @@ from tests.faults.injecting import Aborted, FaultyCommunicator, FaultySettings, 
 from tests.helpers.endings import header_of, prepare, solving
 from tests.helpers.running import call
 
-NAMES = ("KRvKN.4x3.dtm", "KQNvKR.3x4.dtc", "KQvK.dtm", "KRvKP.3x4.dtz50")  # none needs another
+NAMES = (  # none needs another
+    *("KRvKN.4x3.dtm", "KQNvKR.3x4.dtc", "KQvK.dtm"),
+    *("KRvKP.3x4.dtz50", "KPvKP.3x5.double.dtz50"),  # the second with en passant
+    *("RNvK.4x3.giveaway.dtm", "NPvK.3x5.suicide.double.dtz"),
+)
 ENDINGS = "traceback", "reported", "harmless"  # the worst first
 _abandoned = []
 
@@ -53,7 +57,8 @@ def _solve(folder, name, layout, confirm, injector):
     except Exception as error:
         if communicator and not is_agreed(error):
             communicator.abort()
-        ending = "reported" if isinstance(error, HyperboardError | MessageError) else "traceback"
+        in_one_line = isinstance(error, HyperboardError | MessageError | MemoryError)
+        ending = "reported" if in_one_line else "traceback"
     current_world().rest()
     if communicator:
         _abandoned.append(communicator)

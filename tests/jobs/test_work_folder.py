@@ -1,17 +1,15 @@
 """Nothing is removed unless it is proved useless, and nothing in the way makes a job hang."""
 
-import builtins
 import errno
-import io
 import os
 import shutil
-from contextlib import contextmanager
 from unittest import mock
 
 import pytest
 
 from hyperboard.checksums.publication import read_sealed, write_sealed
 from hyperboard.jobs.solving.progress import Log
+from tests.faults.io_errors import READS, failing
 from tests.helpers.endings import checkpoints_of, digest_of, litter, prepare, right_digest, solving
 from tests.helpers.running import call, refused
 
@@ -41,29 +39,6 @@ def test_the_shards_of_a_renamed_table_are_kept(elsewhere, tmp_path):
     call("verify", "--dir", folder)
 
 
-@contextmanager
-def failing_to_read(part, number, which):
-    """Fail one of the calls that open or list a path with this part. Yield a list of the calls."""
-    calls = []
-
-    def failing(real):
-        def opened(path, *arguments, **options):
-            if part in str(path) and not set("wx") & set(str(arguments[:1])):
-                calls.append(path)
-                if len(calls) == which:
-                    raise OSError(number, os.strerror(number), str(path))
-            return real(path, *arguments, **options)
-
-        return opened
-
-    with (
-        mock.patch.object(io, "open", failing(io.open)),
-        mock.patch.object(builtins, "open", failing(open)),
-        mock.patch.object(os, "listdir", failing(os.listdir)),
-    ):
-        yield calls
-
-
 @pytest.mark.parametrize("number", [errno.ESTALE, errno.EIO])
 def test_a_passing_failure_to_read_loses_no_checkpoint_or_confirmation(number, tmp_path):
     begun = tmp_path / "begun"
@@ -75,7 +50,7 @@ def test_a_passing_failure_to_read_loses_no_checkpoint_or_confirmation(number, t
         words = solving(NAME, folder, "--confirm", *AT_ONCE)
         before = checkpoints_of(NAME, folder)
         newest = {read_sealed(path)["layout"]: path for path in before}.values()
-        with failing_to_read(f"{NAME}.work", number, which) as calls:
+        with failing(READS, f"{NAME}.work", number, which) as calls:
             outcome = call(*words, status=None)
         assert outcome.status in (1, 75) and "Traceback" not in outcome.err
         assert "damaged" not in outcome.err and "is not used" not in outcome.err
