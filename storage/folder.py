@@ -90,10 +90,8 @@ class Folder:
 
     def endings(self, suffix: str = SUFFIX, material: Material | None = None) -> list[Ending]:
         """Return the endings that have a file here, the smaller ones first."""
-        found = []
-        for path in entries(
-            self.path, (rf"{material}\." if material else "") + ".*" + re.escape(suffix)
-        ):
+        found, start = [], f"{material}." if material else ""
+        for path in entries(self.path, f"{re.escape(start)}.*{re.escape(suffix)}"):
             with suppress(InputError):
                 found.append(Ending.from_name(path.name.removesuffix(suffix)))
         return sorted(found, key=lambda ending: (ending.level, ending.name))

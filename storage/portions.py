@@ -16,25 +16,25 @@ def in_portions(look_up: Callable[[Sequence[Ints]], Codes], axes: Sequence[Ints]
     if len(shape) < 2 or math.prod(shape) <= PORTION_CELLS:
         return look_up(axes)
     axes = [np.reshape(axis, (1,) * (len(shape) - np.ndim(axis)) + np.shape(axis)) for axis in axes]
-    # The dimensions along which the first axes vary become one, of rows.
+    # The dimensions along which the first axes vary become one, of groups.
     outer: list[int] = []
     for axis in axes:
         outer += [d for d, length in enumerate(axis.shape) if length > 1 and d not in outer]
         inner = [d for d in range(len(shape)) if d not in outer]
-        if (row_cells := math.prod(shape[d] for d in inner)) <= PORTION_CELLS:
+        if (group_cells := math.prod(shape[d] for d in inner)) <= PORTION_CELLS:
             break
     outer_shape, inner_shape = ([shape[d] for d in part] for part in (outer, inner))
 
-    def as_rows(axis: Ints) -> Ints:
+    def as_groups(axis: Ints) -> Ints:
         axis = axis.transpose(outer + inner)
         rest = axis.shape[len(outer) :]
         if axis.size > math.prod(rest):
             axis = np.broadcast_to(axis, (*outer_shape, *rest))
         return axis.reshape(-1, *rest)
 
-    axes = [as_rows(axis) for axis in axes]
+    axes = [as_groups(axis) for axis in axes]
     codes = np.empty((math.prod(outer_shape), *inner_shape), np.uint16)
     order = np.argsort(np.broadcast_to(axes[0].ravel(), len(codes)), kind="stable")
-    for rows in np.split(order, range(0, len(order), PORTION_CELLS // row_cells)[1:]):
-        codes[rows] = look_up([axis[rows] if len(axis) > 1 else axis for axis in axes])
+    for groups in np.split(order, range(0, len(order), PORTION_CELLS // group_cells)[1:]):
+        codes[groups] = look_up([axis[groups] if len(axis) > 1 else axis for axis in axes])
     return codes.reshape(outer_shape + inner_shape).transpose(np.argsort(outer + inner))

@@ -89,10 +89,8 @@ class Table:
         stored = self._storage.inflate(side, deflated)
         if self._storage.checksum(side, chunk, stored) != checksum:
             raise ValueError("wrong checksum")
-        # `argmin` and `argmax` start up faster than `min` and `max`.
-        if not stored.item(stored.argmin()) or stored.item(stored.argmax()) >= len(
-            self.palettes[side]
-        ):
+        least, most = stored.item(stored.argmin()), stored.item(stored.argmax())  # quick to start
+        if not 0 < least <= most < len(self.palettes[side]):
             raise ValueError("a cell has no value")
         self.inflated_cells += self.chunk_cells
         return stored
@@ -173,12 +171,10 @@ class Table:
         self, men: str, side: int, squares: Sequence[Ints], en_passant: Ints | int = -1
     ) -> Codes:
         """Return many positions' values, given each man's squares as arrays that broadcast."""
-        index, arrangement = self._index, self._index.arrangement(men)
+        arrangement = self._index.arrangement(men)
         squares = arrangement.apply(squares)
-        axes = [
-            *index.orbits.find(squares, arrangement.image[en_passant]),
-            *squares[index.key_count :],
-        ]
+        found = self._index.orbits.find(squares, arrangement.image[en_passant])
+        axes = [*found, *squares[self._index.key_count :]]
         return in_portions(partial(self._look_up, side ^ arrangement.swapped), axes)
 
     def _look_up(self, side: int, axes: Sequence[Ints]) -> Codes:

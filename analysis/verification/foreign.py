@@ -23,11 +23,14 @@ from hyperboard.storage.reader import Table
 DEFAULT_SAMPLE = 60_000  # all of three men without pawns; python-chess is slow
 
 
-class Opinion(NamedTuple):
+class ReferenceValue(NamedTuple):
     """What another program's table says, as far as it bears on our metric."""
 
     result: Result
     plies: tuple[int, ...] = ()  # those that it allows; any, if there are none
+
+    def allows(self, code: int) -> bool:
+        return result_of(code) == self.result and (not self.plies or plies_of(code) in self.plies)
 
     def __str__(self) -> str:
         depth = " or ".join(map(str, self.plies))
@@ -38,41 +41,41 @@ def _result(sign: int) -> Result:
     return "win" if sign > 0 else "loss" if sign < 0 else "draw"
 
 
-def syzygy_opinion(tables: Any, board: Any, ending: Ending) -> Opinion:
+def syzygy_value(tables: Any, board: Any, ending: Ending) -> ReferenceValue:
     wdl, metric = tables.probe_wdl(board), ending.metric
     if abs(wdl) == 1 and metric.most_plies:
-        return Opinion("draw")
+        return ReferenceValue("draw")
     # Syzygy's depths obey the fifty-move rule. That changes none of ours unless it spoils a win
     # after a capture or a pawn move, which takes five men there.
     same_goal = metric.pawns_reset if ending.pawns else metric.captures_reset
     same_wins = metric.most_plies or len(ending.men) <= (4 if ending.pawns else 5)
     if abs(wdl) < 2 or not (same_goal and same_wins):
-        return Opinion(_result(wdl))
+        return ReferenceValue(_result(wdl))
     if board.is_checkmate():
-        return Opinion("loss", (0,))
+        return ReferenceValue("loss", (0,))
     plies = abs(tables.probe_dtz(board))
-    return Opinion(_result(wdl), (plies, plies + 1))  # its files may round down by one
+    return ReferenceValue(_result(wdl), (plies, plies + 1))  # its files may round down by one
 
 
-def gaviota_opinion(tables: Any, board: Any, ending: Ending) -> Opinion | None:
+def gaviota_value(tables: Any, board: Any, ending: Ending) -> ReferenceValue | None:
     plies = tables.probe_dtm(board)
     result = "loss" if board.is_checkmate() else _result(plies)
     if ending.metric.most_plies and abs(plies) > ending.metric.most_plies:
         return None  # the fifty-move rule may or may not spoil it
     exact = result != "draw" and not ending.metric.captures_reset
-    return Opinion(result, (abs(plies),) if exact else ())
+    return ReferenceValue(result, (abs(plies),) if exact else ())
 
 
-OPINIONS: dict[str, Callable[[Any, Any, Ending], Opinion | None]] = {
-    "syzygy": syzygy_opinion,
-    "gaviota": gaviota_opinion,
+REFERENCES: dict[str, Callable[[Any, Any, Ending], ReferenceValue | None]] = {
+    "syzygy": syzygy_value,
+    "gaviota": gaviota_value,
 }
 
 
 def compare_foreign(
     world: World, table: Table, kind: str, directory: Path, sample: int | None, seed: int
 ) -> Comparison:
-    """Compare a sample of a table with the files of one of `OPINIONS`. Collective."""
+    """Compare a sample of a table with the files of one of `REFERENCES`. Collective."""
     ending, comparison = table.ending, Comparison()
 
     def compare_share() -> None:
@@ -85,14 +88,17 @@ def compare_foreign(
             for side, cells, codes in own_cells(world, table, sample or DEFAULT_SAMPLE, seed):
                 for cell, code in zip(cells.tolist(), codes.tolist(), strict=True):
                     if code != ILLEGAL:
-                        position = position_in_cell(ending, side, cell)
-                        _compare(
-                            comparison, position, code, ask(tables, chess.Board(position.fen()))
-                        )
+                        compare(tables, chess, position_in_cell(ending, side, cell), code)
 
-    def ask(tables: Any, board: Any) -> Opinion | None:
+    def compare(tables: Any, chess: Any, position: Position, code: int) -> None:
+        if reference := ask(tables, chess.Board(position.fen())):
+            comparison.compared += 1
+            if not reference.allows(code):
+                comparison.add(Difference(position, describe(code), str(reference)))
+
+    def ask(tables: Any, board: Any) -> ReferenceValue | None:
         try:
-            return OPINIONS[kind](tables, board, ending)
+            return REFERENCES[kind](tables, board, ending)
         except (KeyError, OSError) as error:
             cause = str(error).strip("'")
             raise InputError(f"{directory} does not cover {ending.material}: {cause}") from None
@@ -101,13 +107,3 @@ def compare_foreign(
 
     world.on_all(compare_share)
     return comparison.of_all_ranks(world)
-
-
-def _compare(
-    comparison: Comparison, position: Position, code: int, opinion: Opinion | None
-) -> None:
-    if opinion is None:
-        return
-    comparison.compared += 1
-    if result_of(code) != opinion.result or (opinion.plies and plies_of(code) not in opinion.plies):
-        comparison.add(Difference(position, describe(code), str(opinion)))

@@ -56,7 +56,7 @@ class Solution:
             for stride, group in zip(strides[::-1], groups[::-1], strict=True):
                 offsets = (stride * self._places(group)).astype(np.uint32)
                 numbers = np.add.outer(offsets, numbers).ravel()
-            kernels.solving.solve_positions(
+            kernels.iteration.solve_positions(
                 self.book.rules, strides, self._first_states, numbers, values, due
             )
 

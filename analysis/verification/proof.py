@@ -16,7 +16,7 @@ def prove(
     world: World, folder: Folder, table: Table, sample: int | None = None, seed: int = 0
 ) -> Comparison:
     """Check all cells, or a sample. Collective."""
-    comparison = Comparison()
+    comparison, index = Comparison(), table.ending.index
 
     def prove_share() -> None:
         successors = Successors(folder, table)
@@ -28,9 +28,7 @@ def prove(
 
     # A wrong value makes its predecessors look wrong too, so those that lead to none come first.
     def cell(position: Position) -> tuple[int, int]:
-        return table.ending.index.cell(
-            position.men, position.side, position.squares, position.en_passant
-        )
+        return index.cell(position.men, position.side, position.squares, position.en_passant)
 
     failed = {cell(difference.position) for difference in comparison.first}
 

@@ -98,7 +98,7 @@ class Rulebook:
             attack[: len(rays), place] = list(rays.values())
         return attack
 
-    def _rules(self) -> "kernels.forward.RuleArrays":
+    def _rules(self) -> "kernels.forward_moves.RuleArrays":
         men, states, numbers, metric = self._men, self.states, self.numbers, self._ending.metric
         fans = [list(self._rays(state)) for state in states]
         rays = [ray for fan in fans for ray in fan]
@@ -107,7 +107,7 @@ class Rulebook:
         attack = self._attacks(fans, first_step)
         most_steps = max(sum(len(ray.steps) for ray in fan) for fan in fans)
         promotions = {kind: 1 + index for index, kind in enumerate(PROMOTIONS)}
-        return kernels.forward.RuleArrays(
+        return kernels.forward_moves.RuleArrays(
             squares=self._board.squares,
             sides=np.array([int(letter.islower()) for letter in men]),
             kings=np.array([] if self._is_losing else [men.index("K"), men.index("k")], np.int64),

@@ -158,10 +158,10 @@ class Successors:
 
         Given which cells are won and not drawn, it looks no further than a second good move.
         """
-        rows = np.empty((len(cells), len(Survey._fields)), np.int64)
-        rows[:, 0] = kernels.chunk_pool.NEVER_AMPLE if won is None else won
-        self._run(kernels.unique_moves.survey, side, cells, rows, show_underpromotion)
-        return Survey(*rows.T)
+        summaries = np.empty((len(cells), len(Survey._fields)), np.int64)
+        summaries[:, 0] = kernels.chunk_pool.NEVER_AMPLE if won is None else won
+        self._run(kernels.unique_moves.survey, side, cells, summaries, show_underpromotion)
+        return Survey(*summaries.T)
 
     def follow(self, side: int, cells: Ints, length: int, optimal: bool) -> tuple[Flags, Flags]:
         """Say where the winner may have, and where he surely has, so many unique moves in a row.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hyperboard.analysis.verification.audit import CheckResult, VerifyOptions, audit, lacking
-from hyperboard.analysis.verification.foreign import OPINIONS
+from hyperboard.analysis.verification.foreign import REFERENCES
 from hyperboard.checksums.manifest import read_manifest
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
@@ -26,14 +26,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", type=shared.positive, metavar="N", help="for --sample (default: a new one)")
     add("--against", type=Path, metavar="DIR", help="another run's folder, or a manifest file")
     add("--complete", action="store_true", help="fail if --against has a table that is not here")
-    for kind in OPINIONS:
+    for kind in REFERENCES:
         add(f"--{kind}", type=Path, metavar="DIR", help=f"compare with {kind.title()} tables")
 
 
 def _verify_options(options: Namespace, seed: int) -> VerifyOptions:
     if options.complete and not options.against:
         raise InputError("--complete needs --against")
-    foreign = {kind: path for kind in OPINIONS if (path := getattr(options, kind))}
+    foreign = {kind: path for kind in REFERENCES if (path := getattr(options, kind))}
     is_folder = options.against is not None and options.against.is_dir()
     return VerifyOptions(
         deep=options.deep or bool(options.sample and not foreign),

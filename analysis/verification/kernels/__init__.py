@@ -3,9 +3,9 @@
 from hyperboard.analysis.verification.kernels import (
     chunk_pool,
     derivation,
-    forward,
-    solving,
+    forward_moves,
+    iteration,
     unique_moves,
 )
 
-__all__ = ["chunk_pool", "derivation", "forward", "solving", "unique_moves"]
+__all__ = ["chunk_pool", "derivation", "forward_moves", "iteration", "unique_moves"]

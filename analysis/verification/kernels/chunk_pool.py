@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hyperboard.analysis.verification.kernels.forward import (
+from hyperboard.analysis.verification.kernels.forward_moves import (
     NO_MOVE,
     NOBODY,
     RuleArrays,

@@ -9,7 +9,7 @@ from hyperboard.analysis.verification.kernels.chunk_pool import (
     judge_moves,
     place,
 )
-from hyperboard.analysis.verification.kernels.forward import (
+from hyperboard.analysis.verification.kernels.forward_moves import (
     RuleArrays,
     code_of,
     in_check,

@@ -11,7 +11,7 @@ from hyperboard.analysis.verification.kernels.chunk_pool import (
     judge_moves,
     place,
 )
-from hyperboard.analysis.verification.kernels.forward import (
+from hyperboard.analysis.verification.kernels.forward_moves import (
     NO_MOVE,
     RuleArrays,
     in_check,
@@ -29,14 +29,14 @@ NO, YES, OPEN = range(3)  # the answers of `follow`
 
 
 @inlined
-def _sum_up(rules: RuleArrays, moves: Ints, count: int, show_under: bool, row: Ints) -> None:
+def _sum_up(rules: RuleArrays, moves: Ints, count: int, show_under: bool, summary: Ints) -> None:
     best, shown, under = best_verdict(moves, count), -1, -1
     for column in range(COLUMNS):
-        row[column] = 0
+        summary[column] = 0
     for move in range(count):
         verdict, promotion = moves[move, 3], rules.promotion[moves[move, 1]]
         if verdict > 0 or verdict == best == 0:
-            row[GOOD] += 1
+            summary[GOOD] += 1
             # A pawn's promotions on one square are not listed together, so look for the queen's.
             for other in range(count if promotion > 1 else 0):
                 if (
@@ -47,13 +47,13 @@ def _sum_up(rules: RuleArrays, moves: Ints, count: int, show_under: bool, row: I
                 ):
                     under = move
         if verdict == best != NO_MOVE:
-            row[BEST], shown = row[BEST] + 1, move
-    row[UNDERPROMOTES] = under >= 0
+            summary[BEST], shown = summary[BEST] + 1, move
+    summary[UNDERPROMOTES] = under >= 0
     if show_under:
         shown = under
     if shown >= 0:
-        row[MAN], row[TARGET] = moves[shown, 0], rules.square[moves[shown, 1]]
-        row[VICTIM], row[PROMOTION] = moves[shown, 2], rules.promotion[moves[shown, 1]]
+        summary[MAN], summary[TARGET] = moves[shown, 0], rules.square[moves[shown, 1]]
+        summary[VICTIM], summary[PROMOTION] = moves[shown, 2], rules.promotion[moves[shown, 1]]
 
 
 @kernel
@@ -67,7 +67,7 @@ def survey(
 ) -> tuple[int, int]:
     """Sum up the moves in legal cells.
 
-    A cell's row has how many moves keep a win or a draw, how many are optimal, whether an
+    A cell's summary has how many moves keep a win or a draw, how many are optimal, whether an
     under-promotion keeps the result where queening does not, and that move or an optimal one.
     Its first column comes in as `ample` for `judge_moves`.
     """

@@ -38,7 +38,9 @@ def states_of(book, men, board):
 def assert_same_moves(book, men, board):
     states, ours = states_of(book, men, board), []
     position = np.array([book.numbers[state] for state in states])
-    for man, number, victim in kernels.forward.legal_moves(book.rules, position, not board.turn):
+    for man, number, victim in kernels.forward_moves.legal_moves(
+        book.rules, position, not board.turn
+    ):
         before, after = states[man], book.states[number]
         promotion = after.kind.lower() if after.kind != before.kind else ""
         uci = chess.square_name(before.square) + chess.square_name(after.square) + promotion

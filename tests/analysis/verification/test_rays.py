@@ -26,7 +26,9 @@ def assert_same_moves(book, position):
         state = State(man, letter.upper(), square, position.en_passant)
         states.append(state if state in book.numbers else state._replace(passed=-1))
     numbers, theirs = np.array([book.numbers[state] for state in states]), []
-    for man, number, victim in kernels.forward.legal_moves(book.rules, numbers, position.side):
+    for man, number, victim in kernels.forward_moves.legal_moves(
+        book.rules, numbers, position.side
+    ):
         after = [book.states[number] if state.man == man else state for state in states]
         theirs.append([(state.kind, state.square) for state in after if state.man != victim])
     moves = list(position.moves())

@@ -11,7 +11,7 @@ import chess.syzygy
 import pytest
 
 from hyperboard.analysis.verification import successors
-from hyperboard.analysis.verification.foreign import Opinion, syzygy_opinion
+from hyperboard.analysis.verification.foreign import ReferenceValue, syzygy_value
 from hyperboard.game.values import DRAW, ILLEGAL, loss_in, win_in
 from hyperboard.layouts.ending import Ending
 from tests.helpers.forging import forge
@@ -162,21 +162,21 @@ def test_syzygy_may_round_down_by_one_ply(tables, monkeypatch, error, status):
 
 
 @pytest.mark.parametrize(
-    ("name", "wdl", "opinion"),
+    ("name", "wdl", "reference"),
     [
-        ("KPvK.dtz", 2, Opinion("win", (9, 10))),
-        ("KPvK.dtc", 2, Opinion("win")),
-        ("KRBvKR.dtc", -2, Opinion("loss", (9, 10))),
-        ("KRBvKR.dtm", 2, Opinion("win")),
-        ("KNNvKP.dtz", 2, Opinion("win")),
-        ("KNNvKP.dtz", -1, Opinion("loss")),
-        ("KNNvKP.dtz50", 2, Opinion("win", (9, 10))),
-        ("KNNvKP.dtz50", 1, Opinion("draw")),
+        ("KPvK.dtz", 2, ReferenceValue("win", (9, 10))),
+        ("KPvK.dtc", 2, ReferenceValue("win")),
+        ("KRBvKR.dtc", -2, ReferenceValue("loss", (9, 10))),
+        ("KRBvKR.dtm", 2, ReferenceValue("win")),
+        ("KNNvKP.dtz", 2, ReferenceValue("win")),
+        ("KNNvKP.dtz", -1, ReferenceValue("loss")),
+        ("KNNvKP.dtz50", 2, ReferenceValue("win", (9, 10))),
+        ("KNNvKP.dtz50", 1, ReferenceValue("draw")),
     ],
 )
-def test_syzygys_depths_count_only_where_they_mean_what_ours_do(name, wdl, opinion):
+def test_syzygys_depths_count_only_where_they_mean_what_ours_do(name, wdl, reference):
     stand_in = SimpleNamespace(probe_wdl=lambda _: wdl, probe_dtz=lambda _: 9)
-    assert syzygy_opinion(stand_in, chess.Board(), Ending.from_name(name)) == opinion
+    assert syzygy_value(stand_in, chess.Board(), Ending.from_name(name)) == reference
 
 
 @pytest.mark.parametrize("kind", ["--syzygy", "--gaviota"])

@@ -1,8 +1,8 @@
-"""The independent solver's loop: sweep over the undecided positions, a ply at a time."""
+"""The independent solver's loop: one pass over the undecided positions for each ply."""
 
 import numpy as np
 
-from hyperboard.analysis.verification.kernels.forward import (
+from hyperboard.analysis.verification.kernels.forward_moves import (
     NO_MOVE,
     NOBODY,
     RuleArrays,
@@ -42,13 +42,13 @@ def _best_verdict(
     moves: Ints,
     count: int,
 ) -> int:
-    passing = number ^ 1  # the position that a move of no man would lead to
+    unmoved = number ^ 1  # the position that a move of no man would lead to
     for man in range(len(position)):
-        passing += (rules.settled[position[man]] - position[man]) * strides[man]
+        unmoved += (rules.settled[position[man]] - position[man]) * strides[man]
     best = NO_MOVE
     for move in range(count):
         man, state, victim = moves[move, 0], moves[move, 1], moves[move, 2]
-        after = passing + (state - rules.settled[position[man]]) * strides[man]
+        after = unmoved + (state - rules.settled[position[man]]) * strides[man]
         if victim != NOBODY:
             after += (rules.gone[victim] - rules.settled[position[victim]]) * strides[victim]
         last = ends_count(rules, position[man], state, victim)
@@ -68,9 +68,9 @@ def solve_positions(
     """Solve some positions, when those after any capture or pawn move are solved.
 
     A position's number is its side to move plus, for each man, his stride times the place of his
-    state among his states. Undecided positions count as draws, so a sweep may find a value that is
-    too deep to be final: in sweep n only values of n plies are kept. `due` is all 0 at first, and
-    says in which sweep a position is next worth a look.
+    state among his states. Undecided positions count as draws, so a pass may find a value that is
+    too deep to be final: in pass n only values of n plies are kept. `due` is all 0 at first, and
+    says in which pass a position is next worth a look.
     """
     position, occupant = np.empty(len(strides), np.int64), np.empty(rules.squares, np.int64)
     moves = np.empty((rules.most_moves, 3), np.int64)
