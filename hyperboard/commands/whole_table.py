@@ -1,6 +1,5 @@
 """What the commands that go through one whole table share."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -28,11 +27,7 @@ def add_table(parser: ArgumentParser) -> None:
 def add_list(parser: ArgumentParser, limit: str = "list no more than N positions") -> None:
     add_table(parser)
     listing.add_format(parser)
-    parser.add_argument("--limit", type=_limit, metavar="N", help=limit)
-
-
-def _limit(text: str) -> int:
-    return min(shared.positive(text), sys.maxsize)  # `islice` takes no more, and no list is longer
+    parser.add_argument("--limit", type=shared.positive, metavar="N", help=limit)
 
 
 def side_named(name: str | None) -> int | None:
