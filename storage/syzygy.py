@@ -19,7 +19,7 @@ _GAP_BYTES = 4096  # a sound file pads with fewer than 64 zeros in a row
 _SEARCHED_BYTES = 64 << 20
 
 
-def _refuse_zeros(path: Path) -> None:
+def refuse_zeros(path: Path) -> None:
     """A download that stopped leaves zeros, which python-chess would read as results."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         gap = data.find(bytes(_GAP_BYTES), 0, _SEARCHED_BYTES)
@@ -47,7 +47,7 @@ class Syzygy:
             colourings = white + black.lower(), black + white.lower()
             promoted = min((Counter(theirs) - have).total() for theirs in colourings)
             if promoted <= min(pawns, len(men) - len(white + black)):
-                _refuse_zeros(path)
+                refuse_zeros(path)
                 del self._unchecked[name]
         self._checked.add(men)
 

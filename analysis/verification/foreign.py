@@ -19,6 +19,7 @@ from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.world import World
 from hyperboard.storage.reader import Table
+from hyperboard.storage.syzygy import refuse_zeros
 
 DEFAULT_SAMPLE = 60_000  # all of three men without pawns; python-chess is slow
 
@@ -72,6 +73,17 @@ REFERENCES: dict[str, Callable[[Any, Any, Ending], ReferenceValue | None]] = {
 }
 
 
+def _check_syzygy_files(directory: Path, ending: Ending) -> None:
+    reached = [ending]
+    for one in reached:
+        reached += [small for small in one.smaller if small not in reached]
+        for path in directory.glob(f"{one.material}.rtb[wz]"):
+            try:
+                refuse_zeros(path)
+            except (OSError, ValueError) as error:
+                raise InputError(f"cannot read {path}: {error}") from None
+
+
 def compare_foreign(
     world: World, table: Table, kind: str, directory: Path, sample: int | None, seed: int
 ) -> Comparison:
@@ -84,6 +96,8 @@ def compare_foreign(
         if not directory.is_dir():
             raise InputError(f"{directory} is not a folder")
         chess = python_chess(f"--{kind}", kind)
+        if kind == "syzygy":
+            _check_syzygy_files(directory, ending)
         with getattr(chess, kind).open_tablebase(str(directory)) as tables:
             for side, cells, codes in own_cells(world, table, sample or DEFAULT_SAMPLE, seed):
                 for cell, code in zip(cells.tolist(), codes.tolist(), strict=True):

@@ -39,3 +39,11 @@ def test_a_file_filled_with_zeros_is_an_error_wherever_it_is_needed(spoil):
     for fen in (KNIGHT, KNIGHT.swapcase(), "7k/8/8/8/8/8/8/KN5b w"):
         assert "KNvK.rtbw is partly or wholly zeros" in refused("probe", fen, "--syzygy", "a")
     assert call("probe", BISHOP, "--syzygy", "a", "--json").rows[0]["result"] == "draw"
+
+
+def test_zeros_never_confirm_a_drawn_table(tables):
+    write_drawn("a", "N", lambda data: data[:14].ljust(80, b"\0"))
+    words = "verify", "KNvK", "--dir", tables("KNvK"), "--syzygy", "a", "--sample", 20
+    assert "KNvK.rtbw is partly or wholly zeros" in refused(*words)
+    write_drawn("a", "N")
+    assert "positions agree" in call(*words).out
