@@ -1,37 +1,42 @@
 """Checking a study or a game against the tables."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
 from hyperboard.analysis.probing.notation import numbered
-from hyperboard.analysis.probing.oracle import OPPOSITE, RANKING, NotCoveredError, Oracle
+from hyperboard.analysis.probing.oracle import (
+    FIFTY_MOVES,
+    NO_DEPTH,
+    OPPOSITE,
+    RANKING,
+    NotCoveredError,
+    Oracle,
+)
 from hyperboard.analysis.studies.duals import Duals
+from hyperboard.analysis.studies.pgn import GameRecord
+from hyperboard.analysis.studies.stipulations import Stipulation, stipulation_of
 from hyperboard.game.board import Board
 from hyperboard.game.fen import Fen, read_fen
-from hyperboard.game.men import BLACK, WHITE
-from hyperboard.game.position import Position
+from hyperboard.game.material import Material
+from hyperboard.game.metrics import Metric
+from hyperboard.game.position import Move, Position
 from hyperboard.game.rules import Game
-from hyperboard.game.values import Result
+from hyperboard.game.values import Result, Value
 from hyperboard.layouts.ending import Ending
-from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.errors import HyperboardError, InputError, quoted
 
 MOST_MEN = 7  # larger positions are neither looked up nor listed as missing
 _CHESS = Game(Board())
 _FULL_SET = 32
 _MISTAKES = {2, 4}  # the NAGs ? and ??
 _PLIES_BACK, _PLIES_AHEAD = 16, 4  # how far away a time loser may rejoin the solution
-_SCORES: dict[str, tuple[int, Result]] = {
-    "1-0": (WHITE, "win"),
-    "0-1": (BLACK, "win"),
-    "1/2-1/2": (WHITE, "draw"),
-}
 
 
-class Finding(NamedTuple):
+class Flaw(NamedTuple):
     kind: str  # wrong_stipulation, throws_away or second_solution
     fen: Fen
     side: int  # whom the results are for
@@ -40,27 +45,36 @@ class Finding(NamedTuple):
     move: str | None = None  # with its number
     alternatives: tuple[str, ...] = ()  # other moves that keep `result`
     variation: str | None = None  # its first move; None in the main line
+    stipulated_mate_in: int | None = None  # where both results are wins, and the length differs
+    mate_in: int | None = None  # the shortest, in moves from the study's start
+
+
+@dataclass
+class Examination:
+    errors: list[str]
+    flaws: list[Flaw] = field(default_factory=list)
+    positions: int = 0  # found in the tables
+    unchecked: str = ""  # the first reason why a study is not checked in full
 
 
 class _Place(NamedTuple):
     """A node of a game's tree, and what is known on arriving there."""
 
     node: Any
+    board: Any
     fen: Fen | None  # None if no table can hold it
+    plies: int = 0  # from the start
     variation: str | None = None
     is_threat: bool = False  # a null move lies before it
     earlier: tuple[Position, ...] = ()  # the run of won positions that leads here
 
 
-def _stipulation(headers: Any) -> tuple[int, Result] | None:
-    """Return who is to achieve what."""
-    if stated := re.fullmatch(r"(?i)\s*(?:(\+|win)|=|draw)\s*", headers.get("Stipulation", "")):
-        return WHITE, "win" if stated[1] else "draw"
-    return _SCORES.get(headers.get("Result", "").replace(" ", ""))
+def _is_beyond_tables(board: Any) -> bool:
+    return board.occupied.bit_count() > MOST_MEN or bool(board.clean_castling_rights())
 
 
 def _fen_of(board: Any) -> Fen | None:
-    if board.occupied.bit_count() > MOST_MEN or board.clean_castling_rights():
+    if _is_beyond_tables(board):
         return None
     placed = board.piece_map()
     men = "".join(piece.symbol() for piece in placed.values())
@@ -72,121 +86,191 @@ def _fen_of(board: Any) -> Fen | None:
     return Fen(position, board.halfmove_clock, board.fullmove_number)
 
 
+def _written(board: Any, move: Any) -> str:
+    return numbered(board.fullmove_number, int(not board.turn), board.san(move))
+
+
+def _next(place: _Place, child: Any, won: tuple[Position, ...]) -> _Place:
+    variation, board = place.variation, place.board.copy(stack=False)
+    if child is not place.node.variations[0]:
+        variation = _written(board, child.move)
+    board.push(child.move)
+    is_threat, earlier = place.is_threat or not child.move, won[-_PLIES_BACK:]
+    return _Place(child, board, _fen_of(board), place.plies + 1, variation, is_threat, earlier)
+
+
 class Examiner:
     """What does not start with all the men is a study, with a stipulation and a solution."""
 
-    def __init__(self, oracle: Oracle, discount: bool, main_line_only: bool = False) -> None:
-        self._oracle, self._duals = oracle, Duals(oracle, discount)
+    def __init__(
+        self, oracle: Oracle, metric: Metric | None, discount: bool, main_line_only: bool = False
+    ) -> None:
+        self._oracle, self._duals, self._metric = oracle, Duals(oracle), metric
         self._discount, self._main_line_only = discount, main_line_only
         self.missing: Counter[Ending] = Counter()  # -> how many games need it
-        self.positions = 0  # found in the tables
+        # Of the game in hand:
         self._missed: set[Ending] = set()
+        self._gaps: dict[str, None] = {}  # why parts of it are not checked, in order
+        self._task = Stipulation(0)
+        self._first_to_move = 0
 
-    @contextmanager
-    def _if_covered(self) -> Iterator[None]:
+    def examine(self, record: GameRecord) -> Examination:
+        found, self._missed, self._gaps = Examination([*record.errors]), set(), {}
         try:
-            yield
-        except NotCoveredError as error:
-            if error.ending:
-                self._missed.add(error.ending)
+            board = self._board_of(record.game)
+            tags, self._first_to_move = record.game.headers, int(not board.turn)
+            is_study = board.occupied.bit_count() < _FULL_SET or "Stipulation" in tags
+            self._task = stipulation_of(tags if is_study else {}, self._first_to_move)
+            if self._task.unknown:
+                kind = "understood" if self._task.is_opposed else "direct play"
+                self._gaps[f"the stipulation {quoted(self._task.unknown)} is not {kind}"] = None
+            elif not self._task.result and not record.game.variations:
+                self._gaps["it has neither a stipulation nor moves"] = None
+            if self._task.is_opposed:
+                self._walk(_Place(record.game, board, _fen_of(board)), is_study, found)
+            found.unchecked = next(iter(self._gaps), "") * (is_study and not found.errors)
+        except HyperboardError as error:
+            found.errors.append(str(error))
+        self.missing.update(self._missed)
+        return found
 
-    def _result(self, fen: Fen | None, side: int) -> Result | None:
-        with self._if_covered():
-            if fen:
-                result = self._oracle.value(fen.position).result
-                return result if fen.position.side == side else OPPOSITE[result]
-        return None
-
-    def findings(self, game: Any) -> list[Finding]:
-        """Examine a `chess.pgn.Game`. Raises InputError if it is not legal chess."""
+    @staticmethod
+    def _board_of(game: Any) -> Any:
         try:
             board = game.board()
         except ValueError as error:
             raise InputError(str(error)) from None
         if board.uci_variant != "chess":
             raise InputError(f"cook is for chess, not for {board.uci_variant}")
-        if board.occupied.bit_count() <= MOST_MEN and not board.clean_castling_rights():
+        if not _is_beyond_tables(board):
             read_fen(board.fen())
-        self._missed.clear()
-        found = list(self._walk(game, board))
-        self.missing.update(self._missed)
-        return found
+        return board
 
-    def _walk(self, game: Any, board: Any) -> Iterator[Finding]:
-        is_study = board.occupied.bit_count() < _FULL_SET
-        hero, goal = (is_study and _stipulation(game.headers)) or (int(not board.turn), None)
-        unchecked = is_study
-        stack = [(_Place(game, _fen_of(board)), board)]
+    @contextmanager
+    def _if_covered(self, fen: Fen, metric: str = "") -> Iterator[None]:
+        try:
+            yield
+        except NotCoveredError as error:
+            self._missed.update(filter(None, [error.ending]))
+            material = error.ending.material if error.ending else Material.of(fen.position.men)
+            self._gaps[f"there is no {metric and metric + ' '}table of {material}"] = None
+
+    def _value(self, fen: Fen) -> Value:
+        value = self._oracle.value(fen.position)
+        if value.metric == FIFTY_MOVES.name:
+            return self._oracle.value_by_clock(fen.position, fen.clock)
+        if value.metric == NO_DEPTH and self._metric == FIFTY_MOVES and value.result != "draw":
+            self._gaps["Syzygy's results do not allow for the clock"] = None
+        return value
+
+    def _result(self, fen: Fen | None, side: int) -> Result | None:
+        if fen:
+            with self._if_covered(fen):
+                result = self._value(fen).result
+                return result if fen.position.side == side else OPPOSITE[result]
+        return None
+
+    def _mate_in(self, fen: Fen, plies: int) -> int | None:
+        """Return the length of a direct mate that has reached this win, after so many plies."""
+        if self._task.mate_in:
+            with self._if_covered(fen, "dtm"):
+                if (left := self._oracle.in_metric("dtm").value(fen.position).plies) is not None:
+                    return (plies + left + (self._first_to_move == self._task.side)) // 2
+                self._gaps["Syzygy's results do not tell the length of a mate"] = None
+        return None
+
+    def _is_in_time(self, fen: Fen, plies: int) -> bool:
+        """Say whether a win is known to meet a stipulation of mate in so many moves."""
+        return 0 < (self._mate_in(fen, plies) or 0) <= (self._task.mate_in or 0)
+
+    def _keeping(self, place: _Place, fen: Fen, result: Result) -> list[Move]:
+        """Return the moves that keep the mover's result, and any stipulated mate, best first."""
+        position, moves = fen.position, []
+        with self._if_covered(fen):
+            if self._oracle.value(position).metric == FIFTY_MOVES.name:
+                choices = self._oracle.choices_by_clock(position, fen.clock)
+                moves = [move for move, value in choices if value.result == result]
+            else:
+                moves = self._duals.keeping(position)
+        hero_wins = (position.side, result) == (self._task.side, "win")
+        if hero_wins and self._is_in_time(fen, place.plies):
+            return [move for move in moves if self._is_in_time(fen.after(move), place.plies + 1)]
+        return moves
+
+    def _walk(self, start: _Place, is_study: bool, found: Examination) -> None:
+        hero, goal, stack = self._task.side, self._task.result, [start]
+        is_first = is_study and not self._task.unknown  # the stipulation has yet to be checked
         while stack:
-            place, board = stack.pop()
-            result = self._result(place.fen, hero)
+            place = stack.pop()
+            fen, result = place.fen, self._result(place.fen, hero)
             children = place.node.variations[: 1 if self._main_line_only else None]
-            won = (*place.earlier, place.fen.position) if place.fen and result == "win" else ()
-            next_places = [self._next(place, board, child, won) for child in children]
-            if place.fen and result:
-                self.positions += 1
-                if unchecked and not place.variation and not place.is_threat:
-                    if goal not in (None, result):
-                        yield Finding("wrong_stipulation", place.fen, hero, result, goal)
-                    unchecked, goal = False, goal or result
-                for after, _ in next_places:
-                    yield from self._thrown_away(place.fen, board, after)
-                if children and result == goal and place.fen.position.side == hero:
-                    with self._if_covered():
-                        yield from self._second_solution(place, place.fen, board, result)
+            won = (*place.earlier, fen.position) if fen and result == "win" else ()
+            next_places = [_next(place, child, won) for child in children]
             stack += reversed(next_places)
+            if not fen and _is_beyond_tables(place.board):
+                self._gaps[f"no table holds castling rights, or more than {MOST_MEN} men"] = None
+            if not fen or not result:
+                continue
+            found.positions += 1
+            if is_first and not place.variation and not place.is_threat:
+                found.flaws += self._wrong_stipulation(place, fen, result)
+                is_first, goal = False, goal or result
+            for after in next_places:
+                found.flaws += self._thrown_away(place, fen, after)
+            if children and result == goal != "loss" and fen.position.side == hero:
+                with self._if_covered(fen):
+                    found.flaws += self._second_solution(place, fen, result)
 
-    def _next(
-        self, place: _Place, board: Any, child: Any, won: tuple[Position, ...]
-    ) -> tuple[_Place, Any]:
-        variation, after = place.variation, board.copy(stack=False)
-        if child is not place.node.variations[0]:
-            variation = _written(board, child.move)
-        after.push(child.move)
-        is_threat = place.is_threat or not child.move
-        return _Place(child, _fen_of(after), variation, is_threat, won[-_PLIES_BACK:]), after
+    def _wrong_stipulation(self, place: _Place, fen: Fen, result: Result) -> Iterator[Flaw]:
+        task = self._task
+        flaw = Flaw("wrong_stipulation", fen, task.side, result, task.result)
+        if task.result not in (None, result):
+            yield flaw
+        # Past the start, a shorter mate may only mean that the defence was not the best.
+        elif (mate_in := self._mate_in(fen, place.plies)) not in (None, task.mate_in) and not (
+            place.plies and self._is_in_time(fen, place.plies)
+        ):
+            yield flaw._replace(stipulated_mate_in=task.mate_in, mate_in=mate_in)
 
-    def _thrown_away(self, fen: Fen, board: Any, after: _Place) -> Iterator[Finding]:
+    def _thrown_away(self, place: _Place, fen: Fen, after: _Place) -> Iterator[Flaw]:
         """A move that a variation marks as a mistake is meant to throw the result away."""
         move, side = after.node.move, fen.position.side
-        if not move or (after.variation and _MISTAKES & after.node.nags):
+        if not move or not after.fen or (after.variation and _MISTAKES & after.node.nags):
             return
         result, left = self._result(fen, side), self._result(after.fen, side)
-        if result and left and RANKING[left] > RANKING[result]:
-            right: tuple[str, ...] = ()
-            with self._if_covered():
-                right = tuple(map(fen.position.san, self._duals.keeping(fen.position)))
-            written = _written(board, move)
-            yield Finding("throws_away", fen, side, result, left, written, right, after.variation)
+        if not result or not left:
+            return
+        flaw = Flaw("throws_away", fen, side, result, left, variation=after.variation)
+        if (side, left) == (self._task.side, "win") and self._is_in_time(fen, place.plies):
+            mate_in = self._mate_in(after.fen, after.plies)
+            if mate_in and not self._is_in_time(after.fen, after.plies):
+                flaw = flaw._replace(stipulated_mate_in=self._task.mate_in, mate_in=mate_in)
+        if RANKING[left] <= RANKING[result] and not flaw.mate_in:
+            return
+        right = tuple(map(fen.position.san, self._keeping(place, fen, result)))
+        yield flaw._replace(move=_written(place.board, move), alternatives=right)
 
-    def _second_solution(
-        self, place: _Place, fen: Fen, board: Any, result: Result
-    ) -> Iterator[Finding]:
+    def _second_solution(self, place: _Place, fen: Fen, result: Result) -> Iterator[Flaw]:
         played, position = place.node.variations[0].move, fen.position
-        if result == "loss" or place.is_threat:
+        if place.is_threat or (self._task.mate_in and not self._is_in_time(fen, place.plies)):
             return
-        main = next((m for m in self._duals.keeping(position) if m.uci() == played.uci()), None)
-        if main is None:
+        moves = self._keeping(place, fen, result)
+        if not (main := next((move for move in moves if move.uci() == played.uci()), None)):
             return
-        rivals = self._duals.rivals(position, main)
+        rivals = [move for move in moves if move != main]
         if self._discount and result == "win":  # each takes a search, and one spoils the study
-            line = [*place.earlier, *self._ahead(place.node, board, position.side)]
-            rivals = islice(self._duals.rivals(position, main, line), 1)
+            line = [*place.earlier, *self._ahead(place, position.side)]
+            real = (m for m in rivals if not self._duals.only_loses_time(position, main, m, line))
+            rivals = list(islice(real, 1))
         if named := tuple(map(position.san, rivals)):
-            written, side = _written(board, played), position.side
-            yield Finding(
-                "second_solution", fen, side, result, None, written, named, place.variation
-            )
+            written, side = _written(place.board, played), position.side
+            yield Flaw("second_solution", fen, side, result, None, written, named, place.variation)
 
-    def _ahead(self, node: Any, board: Any, hero: int) -> Iterator[Position]:
+    def _ahead(self, place: _Place, hero: int) -> Iterator[Position]:
         """Yield the next positions of a line, while they are won."""
-        board = board.copy(stack=False)
-        for move in islice(node.mainline_moves(), _PLIES_AHEAD):
+        board = place.board.copy(stack=False)
+        for move in islice(place.node.mainline_moves(), _PLIES_AHEAD):
             board.push(move)
             if not move or not (fen := _fen_of(board)) or self._result(fen, hero) != "win":
                 return
             yield fen.position
-
-
-def _written(board: Any, move: Any) -> str:
-    return numbered(board.fullmove_number, int(not board.turn), board.san(move))

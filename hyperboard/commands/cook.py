@@ -6,13 +6,13 @@ from collections import Counter
 from typing import Any
 
 from hyperboard.analysis.mining.listing import Entry
-from hyperboard.analysis.studies.cooks import Examiner, Finding
-from hyperboard.analysis.studies.pgn import Record, read_games
+from hyperboard.analysis.studies.cooks import Examination, Examiner, Flaw
+from hyperboard.analysis.studies.pgn import GameRecord, read_games
 from hyperboard.commands import listing, positions
 from hyperboard.commands import options as shared
 from hyperboard.commands.output import columns, emit, note
 from hyperboard.game.men import SIDE_NAMES
-from hyperboard.runtime.errors import HyperboardError, InputError
+from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.units import counted
 from hyperboard.storage.folder import options_of
 
@@ -33,51 +33,68 @@ def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)[:200]
 
 
-def _title(record: Record) -> str:
+def _title(record: GameRecord) -> str:
     tags = (record.game.headers.get(tag, "") for tag in ("White", "Black", "Event", "Date"))
     return ", ".join(filter(None, (_printable(tag).strip("?. ") for tag in tags)))
 
 
-def _in_words(finding: Finding) -> str:
-    side, result, others = SIDE_NAMES[finding.side].title(), finding.result, finding.alternatives
-    listed = ", ".join(others)
-    verb = _VERBS[result] if len(others) == 1 else result
-    if finding.kind == "wrong_stipulation":
-        words = f"wrong stipulation: {side} is to {finding.other_result}, but {_VERBS[result]}"
-    elif finding.kind == "throws_away":
-        words = f"{finding.move} throws away the {result}: it {_VERBS[str(finding.other_result)]}"
+def _in_words(flaw: Flaw) -> str:
+    side, result, others = SIDE_NAMES[flaw.side].title(), flaw.result, flaw.alternatives
+    listed, verb = ", ".join(others), _VERBS[result] if len(others) == 1 else result
+    goal, found = str(flaw.other_result), _VERBS[result]
+    lost, left = str(result), _VERBS.get(goal)
+    if flaw.stipulated_mate_in:
+        goal = lost = f"mate in {flaw.stipulated_mate_in}"
+        found = left = f"mates in {flaw.mate_in}"
+        verb = f"keep{'s' * (len(others) == 1)} it"
+    if flaw.kind == "wrong_stipulation":
+        words = f"wrong stipulation: {side} is to {goal}, but {found}"
+    elif flaw.kind == "throws_away":
+        words = f"{flaw.move} throws away the {lost}: it {left}"
         words += f", and {listed} {verb}" * bool(others)
     else:
-        words = f"second solution: beside {finding.move}, {listed} also {verb}"
-    return words + f" (in the variation {finding.variation})" * bool(finding.variation)
+        words = f"second solution: beside {flaw.move}, {listed} also {verb}"
+    return words + f" (in the variation {flaw.variation})" * bool(flaw.variation)
 
 
-def _fields(finding: Finding) -> dict[str, Any]:
-    other = {"wrong_stipulation": "stipulated", "throws_away": "result_after"}.get(finding.kind)
+def _fields(flaw: Flaw) -> dict[str, Any]:
+    other = {"wrong_stipulation": "stipulated", "throws_away": "result_after"}.get(flaw.kind)
+    mates = {"stipulated_mate_in": flaw.stipulated_mate_in, "mate_in": flaw.mate_in}
     return {
-        "kind": finding.kind,
-        "fen": str(finding.fen),
-        "side": SIDE_NAMES[finding.side],
-        "result": finding.result,
-        **({other: finding.other_result} if other else {}),
-        "move": finding.move,
-        "alternatives": finding.alternatives,
-        "variation": finding.variation,
+        "kind": flaw.kind,
+        "fen": str(flaw.fen),
+        "side": SIDE_NAMES[flaw.side],
+        "result": flaw.result,
+        **({other: flaw.other_result} if other else {}),
+        **(mates if flaw.stipulated_mate_in else {}),
+        "move": flaw.move,
+        "alternatives": flaw.alternatives,
+        "variation": flaw.variation,
     }
 
 
-def _print_findings(options: Namespace, about: dict[str, Any], findings: list[Finding]) -> None:
-    name = f"Game {about['game']}, line {about['line']}" + f": {about['title']}" * bool(
-        about["title"]
-    )
+def _print_game(options: Namespace, number: int, record: GameRecord, found: Examination) -> None:
+    title, place = _title(record), f"{number}, line {record.line_number}"
+    about = {"game": number, "line": record.line_number, "title": title}
+    name = f"Game {place}" + f": {title}" * bool(title)
+    gap = f"not checked{' in full' * bool(found.positions)}: {_printable(found.unchecked)}"
     if options.format == "text":
-        lines = [f"  {_in_words(finding)}\n    {finding.fen}" for finding in findings]
-        print(name, *lines, sep="\n")
-        return
-    entries = (
-        Entry(f.fen.position, about | _fields(f), f"{name}: {_in_words(f)}") for f in findings
-    )
-    listing.print_list(options, entries, name)
+        lines = [f"  {_in_words(flaw)}\n    {flaw.fen}" for flaw in found.flaws]
+        if lines := lines + [f"  {gap}"] * bool(found.unchecked):
+            print(name, *lines, sep="\n")
+    else:
+        entries = (
+            Entry(f.fen.position, about | _fields(f), f"{name}: {_in_words(f)}")
+            for f in found.flaws
+        )
+        listing.print_list(options, entries, name)
+        if found.unchecked:
+            fields = {"kind": "unchecked", "reason": found.unchecked, "positions": found.positions}
+            emit(options, about | fields, "")
+            _remark(options, f"{name}: {gap}")
+    if found.errors:
+        emit(options, about | {"kind": "error", "error": found.errors[0]}, "")
+        note(f"hyperboard: game {place}: {_printable(found.errors[0])}")
 
 
 def _remark(options: Namespace, text: str) -> None:
@@ -103,34 +120,28 @@ def run(options: Namespace) -> int:
     positions.require_standard_game(options, "cook")
     options.format = listing.format_of(options, shared.game_of(options))
     options.json = options.format == "json"
-    games, broken, kinds = 0, 0, Counter[str]()
+    games, counts = 0, Counter[str]()
     with positions.oracle_of(options) as oracle:
-        examiner = Examiner(oracle, options.ignore_time_losers, options.main_line)
+        examiner = Examiner(oracle, options.metric, options.ignore_time_losers, options.main_line)
         for games, record in enumerate(read_games(options.file), 1):
-            about = {"game": games, "line": record.line_number, "title": _title(record)}
-            errors, findings = record.errors, []
-            try:
-                findings = examiner.findings(record.game)
-            except HyperboardError as error:
-                errors = [*errors, str(error)]
-            if findings:
-                kinds.update(finding.kind for finding in findings)
-                _print_findings(options, about, findings)
-            if errors:
-                broken += 1
-                emit(options, about | {"kind": "error", "error": errors[0]}, "")
-                note(
-                    f"hyperboard: game {games}, line {record.line_number}: {_printable(errors[0])}"
-                )
+            found = examiner.examine(record)
+            _print_game(options, games, record, found)
+            counts.update(flaw.kind for flaw in found.flaws)
+            counts.update(broken=bool(found.errors), unchecked=bool(found.unchecked))
+            counts.update(positions=found.positions)
     if not games:
         raise InputError(f"{options.file} holds no game in PGN")
     _print_missing(options, examiner)
+    gaps = {"not read to the end": counts["broken"], "not checked in full": counts["unchecked"]}
+    listed = ", ".join(f"{count:,} {gap}" for gap, count in gaps.items() if count)
     _remark(
         options,
-        f"{counted(games, 'game')}{f' ({broken:,} not read to the end)' * bool(broken)}, "
-        f"{counted(examiner.positions, 'position')} in the tables: "
-        f"{counted(kinds['wrong_stipulation'], 'wrong stipulation')}, "
-        f"{counted(kinds['throws_away'], 'result')} thrown away, "
-        f"{counted(kinds['second_solution'], 'second solution')}.",
+        f"{counted(games, 'game')}{listed and f' ({listed})'}, "
+        f"{counted(counts['positions'], 'position')} in the tables: "
+        f"{counted(counts['wrong_stipulation'], 'wrong stipulation')}, "
+        f"{counted(counts['throws_away'], 'result')} thrown away, "
+        f"{counted(counts['second_solution'], 'second solution')}.",
     )
-    return 2 if broken else 0
+    if counts["unchecked"]:
+        note(f"hyperboard: {counted(counts['unchecked'], 'study', 'studies')} not checked in full")
+    return 2 if listed else 0

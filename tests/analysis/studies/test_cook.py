@@ -68,7 +68,8 @@ def test_a_wrong_stipulation(cook, fen, result, expected):
 
 def test_a_study_is_checked_from_where_it_enters_the_tables(cook):
     text = study("1. Kxe1", fen="8/8/8/8/8/4k3/4P3/4nK2 w - - 0 1")
-    wrong, missing = cook(text, "--json").rows
+    wrong, unchecked, missing = cook(text, "--json", status=2).rows
+    assert (unchecked["reason"], unchecked["positions"]) == ("there is no table of KNvKP", 1)
     assert (wrong["kind"], wrong["fen"]) == ("wrong_stipulation", ENDGAME.replace(" w", " b"))
     assert missing == {"kind": "missing", "material": "KNvKP", "games": 1}
 
@@ -85,6 +86,122 @@ def test_moves_that_throw_the_result_away(cook):
         ("throws_away", "3. Kh5", ["g7"]),
         ("throws_away", "3... Kh8", ["Kg7"]),
     ]
+
+
+@pytest.mark.parametrize("move", ["c8S", "c8=S", "c8s", "c8N", "c7-c8S!"])
+def test_a_knight_promotion_as_composers_write_it(cook, move):
+    [row] = cook(study(f"1. {move}", fen="8/2P5/8/8/8/8/2K5/k7 w - - 0 1"), "--json").rows
+    assert (row["kind"], row["move"]) == ("throws_away", "1. c8=N")
+
+
+def test_an_odd_tag_drops_no_move(cook):
+    text = study("1. Kf5 Kg7").replace("\n\n1.", '\n[Study-No "7"]\n\n1.')
+    assert faults(cook(text, "--json")) == [("throws_away", "1. Kf5", ["Kh6", "Kf6"])]
+
+
+ROOK = "7k/8/5K2/8/8/8/8/R7 w - - 0 1"  # mate in 2, by Kg6 or Kf7
+
+
+@pytest.fixture
+def cook_rook(tables):
+    def cooked(text, metric, status=0, form="json"):
+        Path("in.pgn").write_text(text)
+        folder = tables("KRvK", metric=metric)
+        return call("cook", "in.pgn", "--dir", folder, "--format", form, status=status)
+
+    return cooked
+
+
+def stipulated(stipulation, moves, fen=ROOK, result="1-0"):
+    return f'[Stipulation "{stipulation}"]\n' + study(moves, result, fen)
+
+
+def test_the_clock_counts_in_dtz50(cook_rook):
+    late = ROOK.replace("0 1", "97 90")
+    found = faults(cook_rook(study("90. Ra2 Kg8 91. Ra7", fen=late), "dtz50"))
+    assert found == [("throws_away", "90. Ra2", ["Kg6", "Kf7"])]
+    found = faults(cook_rook(study("90. Kg6 Kg8 91. Ra8#", fen=late), "dtz50"))
+    assert found == [("second_solution", "90. Kg6", ["Kf7"])]
+    [row] = cook_rook(study("", fen=late.replace("97", "98")), "dtz50").rows
+    assert (row["kind"], row["result"]) == ("wrong_stipulation", "draw")
+    assert not cook_rook(study("", fen=late.replace("97", "98")), "dtm").rows
+
+
+@pytest.mark.parametrize(
+    "words", ["#2", "# 2", "Mate in two", "White to play and mate in 2 moves."]
+)
+def test_only_a_mate_in_time_solves_a_direct_mate(cook_rook, words):
+    found = faults(cook_rook(stipulated(words, "1. Kg6 Kg8 2. Ra8#"), "dtm"))
+    assert found == [("second_solution", "1. Kg6", ["Kf7"])]
+
+
+def test_a_direct_mate_that_is_too_long_or_too_short_or_missed(cook_rook):
+    far, mirrored = "8/8/8/4k3/8/8/8/KR6 w - - 0 1", chess.Board(ROOK).mirror().fen()
+    text = stipulated("#2", "1. Rb4", far) + stipulated("#3", "") + stipulated("#2", "1. Ra2 Kg8")
+    text += stipulated("#2", "", mirrored, "*") + stipulated("#1", "", "6k1/8/6K1/8/8/8/8/R7 w")
+    text += stipulated("#1", "", "7k/8/6K1/8/8/8/8/R7 b")
+    rows = cook_rook(text, "dtm").rows
+    assert [(r["game"], r["kind"], r["stipulated_mate_in"], r["mate_in"]) for r in rows] == [
+        (1, "wrong_stipulation", 2, 15),
+        (2, "wrong_stipulation", 3, 2),
+        (3, "throws_away", 2, 3),
+    ]
+    out = cook_rook(text, "dtm", form="text").out
+    assert "White is to mate in 2, but mates in 15" in out
+    assert "1. Ra2 throws away the mate in 2: it mates in 3, and Kg6, Kf7 keep it" in out
+
+
+@pytest.mark.parametrize(
+    ("words", "wrong"),
+    [
+        ("White to play and win", ("white", "win")),
+        ("Black wins", ("black", "win")),
+        ("White to move, Black wins.", ("black", "win")),
+        ("White to play and draw", None),
+        ("#9", ("white", "win")),
+    ],
+)
+def test_stipulations_in_plain_words(cook, words, wrong):
+    rows = cook(stipulated(words, "", ENDGAME, "*"), "--json").rows
+    assert [(row["side"], row["stipulated"]) for row in rows] == [wrong] * bool(wrong)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (study("1. Kb2 Ka8", fen="8/k7/3p4/p2P1p2/P2P1P2/8/8/K7 w - - 0 1"), "more than 7 men"),
+        (study("", fen="7k/8/8/8/8/8/8/KNNN4 w"), "no table of KNNNvK"),
+        (study("", fen="4k3/8/8/8/8/8/8/4K2R w K - 0 1"), "castling"),
+        (stipulated("h#2", "1... Ka1 2. Rh1#", "8/8/8/8/8/1K6/7R/1k6 b"), "'h#2' is not direct"),
+        (stipulated("Selfmate in 9", "1. Rg1 Kh7 2. Rg8"), "is not direct"),
+        (stipulated("Win without moving the rook", "1. Kg6"), "is not understood"),
+        (stipulated("#2", "1. Kg6"), "no dtm table of KRvK"),
+        (study("", "*", ROOK), "neither a stipulation nor moves"),
+    ],
+    ids=lambda text: text if len(text) < 40 else "",
+)
+def test_an_unchecked_study_never_looks_sound(cook_rook, text, reason):
+    text = study("", fen=ROOK) + text
+    [row] = [row for row in cook_rook(text, "dtc", 2).rows if row["kind"] != "missing"]
+    assert (row["kind"], row["game"]) == ("unchecked", 2) and reason in row["reason"]
+    out = cook_rook(text, "dtc", 2, "text").out
+    assert "Game 2, line 8: Study\n  not checked" in out and "(1 not checked in full)" in out
+    assert reason in cook_rook(text, "dtc", 2, "epd").err
+
+
+def test_nested_variations_copy_no_moves(cook, monkeypatch):
+    """Each copy of the moves so far would make the time quadratic."""
+    copied, copy = [], chess.Board.copy
+
+    def counting(board, **options):
+        copied.append(len((twin := copy(board, **options)).move_stack))
+        return twin
+
+    monkeypatch.setattr(chess.Board, "copy", counting)
+    turns = "Kf7 Kh7 (Kh7 Kf6 Kh8 (Kh8 "
+    text = study(turns * 600 + ")" * 1200, fen=ROOK)
+    assert "3,601 positions" in cook(text).out
+    assert max(copied) == 1
 
 
 def test_tries_and_threats_are_no_faults(cook):
@@ -118,9 +235,11 @@ def test_a_game_is_followed_from_its_first_move(cook):
 def test_missing_tables_come_most_wanted_first(cook):
     fens = ["7k/8/8/8/8/8/8/KNNN4 w", "7K/8/8/8/8/8/8/knnnn3 b", "7k/8/8/8/8/8/8/KNNNN3 w"]
     text = "".join(study("", fen=fen + " - - 0 1") for fen in fens)
-    wanted = [(row["material"], row["games"]) for row in cook(text, "--json").rows]
+    rows = cook(text, "--json", status=2).rows
+    assert [(row["kind"], row["game"]) for row in rows[:3]] == [("unchecked", n) for n in (1, 2, 3)]
+    wanted = [(row["material"], row["games"]) for row in rows[3:]]
     assert wanted == [("KNNNNvK", 2), ("KNNNvK", 1)]
-    assert "hyperboard solve KNNNNvK" in cook(text).out
+    assert "hyperboard solve KNNNNvK" in cook(text, status=2).out
 
 
 PLANTED = study("1. Kh6! {\u00e9tude} Kh8 $1 2. g6 Kg8 3. Kg5", name="R\u00e9ti") * 2
@@ -139,8 +258,21 @@ THROWN = ("throws_away", "3. Kg5", ["g7"])
         PLANTED.replace("{", "{a\n\n[%eval 1] ; (").replace("Kg8", "Kg8 ; { Kg7\n"),
         PLANTED.replace("Kh", "\u2654h").replace("1-0", "1\u20130"),
         "My studies, from b4 on\n\n" + PLANTED + "The end\n",
+        *(
+            PLANTED.replace("[SetUp", f"{tag}\n[SetUp").replace("\n\n1.", f"\n{tag}\n\n1.")
+            for tag in (
+                '[Study-No "7"]',
+                '[ Prize No. "1" ] [\u00c9diteur"a \\"b\\" c]"]',
+                '[Source "Shakhmaty,\n1. e4 and\nmore"]',
+                '[Source\n"C:\\"\n]',
+                '[Source "not closed',
+                "[Source unknown]",
+            )
+        ),
+        PLANTED.replace("]\n[", "] [").replace("]\n\n", "] "),
+        PLANTED.replace("[FEN ", "[ fen  ").replace('"1-0"', "1-0").replace(" w - -", "\nw - -"),
     ],
-    ids=["latin-1", "crlf", "utf-16", "tight", "loose", "joined", "comments", "figurines", "title"],
+    ids=lambda _: "",
 )
 def test_saved_files(cook, saved):
     outcome = cook(saved, *STRICT)
@@ -156,6 +288,18 @@ def test_saved_files(cook, saved):
         (study("1. Kh6 Kg7"), "illegal san"),
         (study("1. Kh6 { never closed"), "not closed"),
         (study("1. Kh6 Kh8 2. Tg6"), "unknown man"),
+        (study("1. Kh6 Kh9"), "cannot read the move 'Kh9'"),
+        (study("1. Kh6 Kh"), "cannot read the move 'Kh'"),
+        (study("1. Kh6 KH8"), "cannot read the move 'KH8'"),
+        (study("1. Kh6 Kh8 ((1. Kf6) 1... Kf8)"), "no move before"),
+        (study('Stipulation "="]'), "malformed tag"),
+        (study("").replace("FEN", "FEM"), "FEN tag is missing"),
+        ("2. g6 Kg8 1-0\n", "moves without a position"),
+        (study("1. Kh6\0\0\0 Kh8"), "line 13: it holds a NUL"),
+        (study("1. Kh6", name="\0"), "line 8: it holds a NUL"),
+        (study("1. Kh6 {" + "x" * 1_100_000 + "}"), "line 13: longer than"),
+        (study("1. Kh6" + f" {{{'x' * 100_000}}}\n" * 11), "at most 1,000,000"),
+        (study("1. Kh6", fen=KNIGHT_PAWN + " +1+0"), "+1+0"),
         (study("1. Kh6", fen="junk"), "junk"),
         (study("", fen="8/8/8/8/8/8/8/Kk6 w - - 0 1"), "illegal position"),
         ('[Variant "Atomic"]\n' + study(""), "for chess"),
