@@ -1,5 +1,6 @@
 """Choosing moves in a game, where the clock runs and the opponent can err."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from hyperboard.analysis.probing.line import ranked
@@ -12,11 +13,36 @@ from hyperboard.analysis.probing.oracle import (
     badness,
     obeys_clock,
 )
+from hyperboard.analysis.studies.duals import Duals
 from hyperboard.game.fen import Fen
 from hyperboard.game.metrics import METRICS
+from hyperboard.game.position import Position
+from hyperboard.game.values import Value
 
 
-def playing_order(oracle: Oracle, fen: Fen) -> list[Choice]:
+def playing_order(oracle: Oracle, fen: Fen, repeated: Sequence[Position] = ()) -> Iterator[Choice]:
+    """Yield the moves, the best first. A position of `repeated` is a draw if it comes again."""
+    duals, drawn = Duals(oracle), {position.identity for position in repeated}
+    # Only a position in which the mover still wins can lie on his way.
+    won = {fen.position.side: "win", 1 - fen.position.side: "loss"}
+    in_the_way = [one for one in repeated if oracle.value(one).result == won[one.side]]
+    others = []
+    for choice in _by_table(oracle, fen):
+        move, value = choice
+        if move.after.identity in drawn or (
+            in_the_way
+            and value.result == "win"
+            and duals.is_forced_back(move.after, [fen.position, *in_the_way])
+        ):
+            others.append(Choice(move, Value("draw", None, value.metric)))
+        elif value.result == "win":
+            yield choice
+        else:
+            others.append(choice)
+    yield from sorted(others, key=lambda choice: RANKING[choice.value.result])
+
+
+def _by_table(oracle: Oracle, fen: Fen) -> list[Choice]:
     """Return the moves, the best first. With dtz50 at hand, they obey the fifty-move rule."""
     choices = ranked(oracle, fen.position)
     if choices and choices[0].value.result == "draw":

@@ -153,6 +153,11 @@ class Duals:
         choices = self._oracle.choices(position)
         return [move for move, value in choices if value.result == choices[0].value.result]
 
+    def is_forced_back(self, position: Position, line: list[Position]) -> bool:
+        """Say whether no win avoids these won positions. The winner has the move in the first."""
+        oracle = self._oracle.in_metric(self._oracle.value(line[0]).metric)
+        return _Search(self, oracle, line).returns(position)
+
     def only_loses_time(
         self, position: Position, main: Move, other: Move, line: Iterable[Position] = ()
     ) -> bool:
@@ -161,7 +166,7 @@ class Duals:
         try:
             if _distance(oracle, other.after) <= _distance(oracle, main.after):
                 line = ()  # to rejoin it later would be a transposition, with no time lost
-            return _Search(self, oracle, [position, main.after, *line]).returns(other.after)
+            return self.is_forced_back(other.after, [position, main.after, *line])
         except _NoDepthError:
             return False
 

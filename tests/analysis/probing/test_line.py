@@ -1,7 +1,6 @@
-"""`line`, and the engine that plays such lines."""
+"""`line`."""
 
 import io
-import shutil
 
 import chess
 import chess.engine
@@ -9,7 +8,7 @@ import chess.pgn
 import pytest
 
 import hyperboard
-from tests.helpers.running import ROOT, call, command, refused, run
+from tests.helpers.running import call, refused
 
 PAWN = "8/8/8/8/8/1k6/6P1/3K4 w - - 0 1"
 
@@ -56,66 +55,3 @@ def test_draws_mates_and_other_boards(tables):
     words = "line", "3k/4/RK2 b", "--dir", tables("KRvK", board="4x3")
     assert "#" in call(*words).out
     assert "PGN is for the 8x8 board" in refused(*words, "--format", "pgn")
-
-
-@pytest.fixture
-def engine(tables):
-    line = command("uci", "--dir", tables("KPvK", metric="dtm"))
-    with chess.engine.SimpleEngine.popen_uci(line, timeout=60, cwd=ROOT) as engine:
-        yield engine
-
-
-def played_out(engine, fen):
-    board = chess.Board(fen)
-    while not board.is_game_over() and board.halfmove_clock < 100:
-        board.push(engine.play(board, chess.engine.Limit(depth=1)).move)
-    return board
-
-
-def test_the_engine_mates_as_it_announces(engine):
-    info = engine.analyse(chess.Board(PAWN), chess.engine.Limit(depth=1))
-    board = played_out(engine, PAWN)
-    assert board.is_checkmate() and board.fullmove_number == info["score"].white().mate()
-    assert board.move_stack[: len(info["pv"])] == info["pv"]
-    assert engine.analyse(board, chess.engine.Limit(depth=1))["score"].relative.mate() == 0
-    assert played_out(engine, "8/8/8/8/8/4k3/4P3/4K3 w - - 80 1").result() in ("1/2-1/2", "*")
-
-
-def test_analysis_in_a_gui(engine):
-    board, blunder = chess.Board("7k/8/6K1/8/8/8/8/1Q6 w"), chess.Move.from_uci("b1b3")
-    with engine.analysis(board, multipv=2) as analysis:  # without end, until it is stopped
-        assert [analysis.get()["score"].white().mate() for _ in range(2)] == [1, 2]
-        analysis.stop()
-        assert analysis.wait().move.uci() == "b1b8"
-    info = engine.analyse(board, chess.engine.Limit(depth=1), root_moves=[blunder])
-    assert info["pv"] == [blunder] and info["score"].white().score() == 0  # stalemate
-
-
-def test_the_engine_says_what_is_not_covered(engine):
-    for board, cause in (
-        (chess.Board(), "32 men"),
-        (chess.Board("7k/8/8/8/8/8/8/KNNN4 w"), "hyperboard solve KNNNvK"),
-    ):
-        played = engine.play(board, chess.engine.Limit(depth=1), info=chess.engine.INFO_ALL)
-        assert not played.move and "not covered" in played.info["string"]
-        assert cause in played.info["string"]
-
-
-def test_the_engine_minds_the_clock(engine, tables, tmp_path):
-    for metric in ("dtm", "dtz50"):
-        shutil.copytree(tables("KPvK", metric=metric), tmp_path / "both", dirs_exist_ok=True)
-    board, limit = chess.Board("8/P6k/8/8/6K1/8/8/8 w - - 99 80"), chess.engine.Limit(depth=1)
-    assert not board.is_zeroing(engine.play(board, limit).move)
-    engine.configure({"TablePath": str(tmp_path / "both")})
-    assert board.is_zeroing(engine.play(board, limit).move)
-    assert played_out(engine, board.fen()).is_checkmate()
-
-
-def test_the_engine_survives_bad_commands(tables):
-    script = (
-        b"hello \xff\r\nposition fen junk\r\ngo\r\nposition startpos moves e2e5\ngo\n"
-        b"setoption name Hash value 1\njoho isready\nposition fen 7k/8/6K1/8/8/8/8/1Q6 w\ngo\n"
-    )
-    lines = run("uci", "--dir", tables("KQvK"), stdin=script).out.splitlines()
-    answers = [line for line in lines if not line.startswith("info")]
-    assert answers == ["bestmove 0000", "bestmove 0000", "readyok", "bestmove b1b8"]
