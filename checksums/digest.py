@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,10 @@ def meaning(ending: Ending) -> dict[str, Any]:
 class Digest:
     """Sums a hash of each logical block, so blocks may come in any order and from any rank."""
 
-    def __init__(self, ending: Ending) -> None:
+    def __init__(self, ending: Ending, saved: Sequence[int] = (0, 0)) -> None:
+        """One rank may go on from what `total` returned."""
         self._ending = ending
-        self._sum = self._blocks = 0
+        self._sum, self._blocks = saved
 
     def add(self, side: int, first_cell: int, values: Codes) -> None:
         """Add consecutive whole blocks of the logical tensor."""
@@ -39,9 +41,14 @@ class Digest:
         self._sum += sum(map(xxh3_128_intdigest, blocks, range(first, first + 2 * len(blocks), 2)))
         self._blocks += len(blocks)
 
+    def total(self, world: World) -> list[int]:
+        """Return all ranks' sum so far, and how many blocks it has. Collective."""
+        parts = world.gather((self._sum, self._blocks))
+        return world.broadcast([sum(column) for column in zip(*parts, strict=True)])
+
     def finish(self, world: World) -> str:
         """Return the digest of all ranks' blocks. Collective."""
-        total, blocks = map(sum, zip(*world.allgather((self._sum, self._blocks)), strict=True))
+        total, blocks = self.total(world)
         if blocks * self._ending.index.block_cells != 2 * self._ending.cells:
             raise AssertionError(f"{blocks} blocks do not make up {self._ending.name}")
         text = canonical_json(meaning(self._ending) | {"blocks": f"{total % 2**128:032x}"})

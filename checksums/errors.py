@@ -21,3 +21,13 @@ class IncompleteTableError(DamagedTableError):
 
 class StorageError(HyperboardError):
     """The file system failed or is full. That says nothing against the files in it."""
+
+
+class DamagedWorkError(StorageError):
+    """A file in a work folder fails a check, or is gone."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(path)
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is damaged"

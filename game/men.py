@@ -1,7 +1,10 @@
 """The kinds of men. A capital letter is a white man and a small one a black man, as in a FEN."""
 
 import string
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 WHITE, BLACK = SIDES = (0, 1)
 SIDE_NAMES = ("white", "black")
@@ -30,3 +33,14 @@ def side_of(letter: str) -> int:
 def has_both_sides(men: str) -> bool:
     """In losing chess, a capture can leave one side without men."""
     return men.upper() != men != men.lower()
+
+
+class ByColor(NamedTuple, Generic[T]):
+    """One thing for each side. `WHITE` and `BLACK` index it."""
+
+    white: T
+    black: T
+
+
+def by_color(make: Callable[[int], T]) -> ByColor[T]:
+    return ByColor(make(WHITE), make(BLACK))

@@ -112,16 +112,11 @@ class Ending:
         return Index(self.board, self.men, self.key_count, double_step)
 
     @property
-    def stages(self) -> list[range]:
-        """The spans of the pawns' advancement that are solved one after the other.
-
-        Where a pawn move ends the count, the result that it leads to must be known beforehand.
-        """
+    def stages(self) -> range:
+        """How far the pawns have advanced together in each stage, in the order of solving."""
         orbits = self.index.orbits
         least, most = orbits.advancement(np.array([0, orbits.base_count - 1])).tolist()
-        if self.metric.pawns_reset:
-            return [range(n, n + 1) for n in range(most, least - 1, -1)]
-        return [range(least, most + 1)]
+        return range(most, least - 1, -1)
 
     @property
     def cells(self) -> int:

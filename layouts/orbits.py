@@ -158,6 +158,12 @@ class Orbits:
         """Return how many ranks the pawns have advanced together."""
         return np.asarray(np.searchsorted(self._advancement_starts, self.base(orbits), "right") - 1)
 
+    def advanced_by(self, ranks: int) -> Ints:
+        """Return in order the orbits with this advancement."""
+        ends = self._advancement_starts[ranks : ranks + 2]
+        extra = self.base_count + np.searchsorted(self.en_passant_keys, ends * self._board.squares)
+        return np.concatenate([np.arange(*ends), np.arange(*extra)])
+
 
 class _Group(NamedTuple):
     """All placements of a group of like men, in lexicographic order."""

@@ -1,159 +1,155 @@
-"""R, second half: which rank owns which slices, and which slices it must see of others.
+"""Which rank owns which slices of a stage.
 
 Everything here is a pure function of the layout and the rank count, so any process can answer for
 any rank.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from hyperboard.game.men import BLACK, PAWNS, WHITE, ByColor, side_of
 from hyperboard.layouts.layout import Layout
-from hyperboard.layouts.orbits import with_like_men_sorted
-from hyperboard.layouts.shifts import Links, Shift, joined_links, links_from, retractions_from
-from hyperboard.runtime.arrays import Ints, distinct, starts_of
+from hyperboard.layouts.orbits import symmetries_for
+from hyperboard.runtime.arrays import Array, Ints
 
-BATCH_WORDS = (1 << 14, 1 << 16)  # at least and at most
-
-
-class Transfers(NamedTuple):
-    """Slices that cross between ranks, ordered by rank, then peer, then slice."""
-
-    rank: Ints
-    peer: Ints
-    slice: Ints
+MOST_RANKS_WITHOUT_TRANSPOSING = 8  # for one placement of the pawns; more would hold mostly ghosts
+CUT_SLACK = 1 / 16  # a share may be this much off, if it then ends where a group does
 
 
-class Halo(NamedTuple):
-    """One rank's view of a side's moves along the leading axes.
-
-    A rank keeps slices in *slots*: first its own, then the *ghosts*, which are copies of other
-    ranks' slices that its moves lead into. If the side has pawns, a *landing* for each own slice
-    follows. Its cells stand for the best of the pawns' captures and promotions from the same cells
-    of that slice, so all of those are one link.
-    """
-
-    links: Links  # ordered by row; row and target are slots
-    sends: dict[int, Ints]  # peer -> the own slots that are its ghosts
-    receives: dict[int, range]  # peer -> the ghost slots that it fills
-    landings: range
-    slots: int
-
-
-@dataclass(frozen=True)
 class Partition:
-    layout: Layout
-    ranks: int
+    """Deals out a stage's slices in equal shares, by `groups` and within a group by `places`."""
+
+    def __init__(
+        self, layout: Layout, slices: Ints, ranks: int, groups: Ints, places: Ints | int = 0
+    ) -> None:
+        self.layout, self.ranks, self._slices = layout, ranks, slices.astype(np.int32)
+        self._order = np.lexsort(np.broadcast_arrays(places, groups)).astype(np.int32)
+        self._cuts = _cuts(groups[self._order], ranks * layout.scheme.turns)
+
+    def _seats(self) -> Ints:
+        """Return the rank that gets each span between two cuts."""
+        seats = np.arange(len(self._cuts) - 1) % self.ranks
+        return self.ranks - 1 - seats if self.layout.scheme.backwards else seats
+
+    @cached_property
+    def _owners(self) -> Array:
+        owners = np.empty_like(self._order)
+        owners[self._order] = np.repeat(self._seats().astype(np.int32), np.diff(self._cuts))
+        return owners
 
     @property
-    def batch_slices(self) -> int:
-        """How many slices set-up and output work on at a time: a small part of a rank's share."""
-        share_words = self.layout.slices * self.layout.slice_words // self.ranks
-        words = min(max(share_words // 16, BATCH_WORDS[0]), BATCH_WORDS[1])
-        return max(1, words // self.layout.slice_words)
-
-    def _sweep(self) -> Ints:
-        """Return the ordinary slices in the order in which they are dealt out.
-
-        Without pawns that is by the last key man's diagonal. Each share then has both of them near
-        and far from the edge, so ranks are busy in the same plies, and has a short border, so they
-        need few ghosts. With pawns it is by their files first and their ranks last, so ranks are
-        busy in the same stages, and pawn moves stay on a rank.
-        """
-        ending, per_orbit = self.layout.ending, self.layout.slices_per_orbit
-        orbits = ending.index.orbits
-        rank, file = np.divmod(orbits.placements(np.arange(len(orbits))), ending.board.files)
-        if ending.pawns:
-            pawns, shape = ending.men[: ending.pawns], [ending.board.files] * ending.pawns
-            mirrored = (with_like_men_sorted(pawns, image[file]) for image in ending.symmetries)
-            groups = np.minimum(*(np.ravel_multi_index(tuple(one), shape) for one in mirrored))
-            keys = np.add.outer(groups * per_orbit, np.arange(per_orbit))
-        else:
-            keys = np.repeat(file[-1] - rank[-1], per_orbit)
-        return np.argsort(keys.ravel()[: orbits.base_count * per_orbit], kind="stable")
-
-    @cached_property
-    def _owners(self) -> Ints:
-        sweep, style = self._sweep(), self.layout.style
-        seats = np.empty_like(sweep)
-        seats[sweep] = np.arange(len(sweep)) * self.ranks * style.turns // len(sweep) % self.ranks
-        seats = seats[self.layout.homes(np.arange(self.layout.slices))]
-        return self.ranks - 1 - seats if style.backwards else seats
-
-    @cached_property
-    def _shares(self) -> tuple[Ints, Ints]:
-        """All slices by their owner, and where each owner's start."""
-        counts = np.bincount(self._owners, minlength=self.ranks)
-        return np.argsort(self._owners, kind="stable"), starts_of(counts)
+    def counts(self) -> Ints:
+        """How many slices each rank owns. Some may own none."""
+        return np.bincount(self._seats(), np.diff(self._cuts)).astype(np.int64)
 
     def owner(self, slices: Ints) -> Ints:
-        """A slice with an en passant square has the same owner as its home."""
-        return self._owners[slices]
+        return self._owners[self._slices.searchsorted(slices.astype(np.int32))].astype(np.int64)
+
+    def dealt(self, rank: int) -> Ints:
+        """Return a rank's slices in the order in which they were dealt."""
+        spans = np.flatnonzero(self._seats() == rank)
+        places = np.concatenate([self._order[self._cuts[n] : self._cuts[n + 1]] for n in spans])
+        return np.asarray(self._slices[places], np.int64)
 
     def owned(self, rank: int) -> Ints:
-        """Return a rank's slices in ascending order. There may be none."""
-        slices, starts = self._shares
-        return slices[starts[rank] : starts[rank + 1]].copy()
+        return np.sort(self.dealt(rank))
 
-    def runs(self, rank: int) -> list[range]:
-        """Return a rank's slices as runs of consecutive numbers."""
-        own = self.owned(rank)
-        parts = np.split(own, np.flatnonzero(np.diff(own) > 1) + 1)
-        return [range(part[0], part[-1] + 1) for part in parts if len(part)]
 
-    def transfers(
-        self, slices: Ints, shifts: Sequence[Shift], links: Links
-    ) -> tuple[Transfers, Transfers]:
-        """Return what the owners of these slices send and receive to follow their links."""
-        # A rank knows who needs its slices because "is a neighbour of" is mutual. For that, pawn
-        # moves count in both directions, and a slice brings along those that the way back may lead
-        # into: its twins, and the same with en passant squares.
-        layout = self.layout
-        row, neighbours = links.row, links.target
-        if layout.ending.pawns:
-            both = joined_links([links, *retractions_from(layout, shifts, slices)])
-            row, neighbours = both.row, layout.homes(both.target)
-        for relatives in (layout.twins, layout.passings):
-            linked, others = relatives(neighbours)
-            if len(others):
-                row, neighbours = np.append(row, row[linked]), np.append(neighbours, others)
-        rank, peer = self.owner(slices)[row], self.owner(neighbours)
-        remote = rank != peer
-        pair = (rank * self.ranks + peer)[remote] * self.layout.slices
+def _cuts(groups: Ints, spans: int) -> Ints:
+    even = np.arange(spans + 1) * len(groups) // spans
+    borders = np.concatenate([[0], np.flatnonzero(np.diff(groups)) + 1, [len(groups)]])
+    nearest = borders[np.searchsorted((borders[1:] + borders[:-1]) / 2, even)]
+    return np.where(abs(nearest - even) <= CUT_SLACK / 2 * len(groups) / spans, nearest, even)
 
-        def listed(crossing: Ints) -> Transfers:
-            pairs, crossing = np.divmod(distinct(pair + crossing[remote]), self.layout.slices)
-            return Transfers(pairs // self.ranks, pairs % self.ranks, crossing)
 
-        return listed(slices[row]), listed(neighbours)
+def _scrambled(numbers: Ints) -> Ints:
+    """Give each rank placements from all over the board, so all are busy in the same plies."""
+    return (numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)).view(np.int64)
 
-    def halo(self, rank: int, shifts: Sequence[Shift]) -> Halo:
-        own = self.owned(rank)
-        links = links_from(self.layout, shifts, own)
-        sent, received = self.transfers(own, shifts, links)
-        held = np.concatenate([own, received.slice])
-        by_number = np.argsort(held)
-        links = links._replace(target=by_number[np.searchsorted(held[by_number], links.target)])
-        has_pawns = any(shift.axis < self.layout.ending.pawns for shift in shifts)
-        rows = np.arange(len(own) * has_pawns)
-        nothing = np.zeros((len(rows), self.layout.parts), np.uint64)
-        converting = Links(rows, len(held) + rows, 0 * rows, nothing)
-        links = joined_links([links, converting])
-        # Within a slice, the links that need no symmetry are the cheapest to follow.
-        order = np.lexsort((links.symmetry, links.row))
-        return Halo(
-            Links._make(column[order] for column in links),
-            {
-                peer: np.searchsorted(own, sent.slice[sent.peer == peer])
-                for peer in distinct(sent.peer).tolist()
-            },
-            {
-                peer: range(*(len(own) + np.searchsorted(received.peer, [peer, peer + 1])))
-                for peer in distinct(received.peer).tolist()
-            },
-            range(len(held), len(held) + len(rows)),
-            len(held) + len(rows),
-        )
+
+def _least_image(placements: Sequence[Ints] | Ints, symmetries: Ints) -> Ints:
+    """Number placements, given as [man, placement], so that reflections get one number."""
+    least = np.full(len(placements[0]), np.iinfo(np.int64).max)
+    for image in symmetries:
+        number = np.zeros_like(least)
+        for squares in placements:
+            number = number * len(image) + image[squares]
+        np.minimum(least, number, out=least)
+    return least
+
+
+class Division:
+    """How the ranks divide one stage: a partition for each side's moves, and for the seeds.
+
+    A side's moves change only its own axes. So they stay within a *pencil*: the slices in which the
+    waiting side's leading men stand alike, but for a reflection. Many ranks own whole pencils, in a
+    layout that the waiting side leads, and transpose between the sides' moves. A few ranks share
+    one partition for both sides, as the ghosts along its short borders cost less than a second
+    copy. The table and the journal are in White's layout.
+    """
+
+    def __init__(self, layout: Layout, stage: int, ranks: int) -> None:
+        self.layout, self.stage, self.ranks = layout, stage, ranks
+        slices = layout.stage_slices(stage)
+        separate = len(slices) // layout.slices_per_orbit if layout.ending.pawns else 1
+        self.is_transposed = ranks > MOST_RANKS_WITHOUT_TRANSPOSING * separate
+        if self.is_transposed:
+            transposed = layout.led_by_side(WHITE)
+            self.partitions = ByColor(
+                self._by_pencils(layout, slices, WHITE), self._by_pencils(transposed, slices, BLACK)
+            )
+        else:
+            self.partitions = ByColor(*[self._shared(slices)] * 2)
+
+    def _shared(self, slices: Ints) -> Partition:
+        """Without pawns, deal by the last key man's diagonal.
+
+        Each share then has both key men near and far from the edge, so ranks are busy in the same
+        plies, and has a short border, so they need few ghosts.
+        """
+        layout, ending = self.layout, self.layout.ending
+        orbits = layout.orbits(layout.bases(slices))
+        if ending.pawns:
+            groups = _scrambled(orbits)
+        else:
+            rank, file = np.divmod(ending.index.orbits.placements(orbits)[-1], ending.board.files)
+            groups = (file - rank) * layout.slices + orbits
+        return Partition(layout, slices, self.ranks, groups, slices % layout.slices_per_orbit)
+
+    def _by_pencils(self, layout: Layout, slices: Ints, mover: int) -> Partition:
+        """Where pencils are too few they are cut, into strips of the board for the mover's men."""
+        ending = layout.ending
+        pieces = range(ending.pawns, len(layout.leading))
+        waiting = [n for n in pieces if side_of(ending.men[layout.leading[n]]) != mover]
+        moving = [n for n in pieces if n not in waiting]
+        symmetries = ending.symmetries[: 1 if ending.pawns else None]
+        numbers = np.zeros_like(slices)
+        for part in np.array_split(np.arange(len(slices)), len(slices) // (1 << 16) + 1):
+            if pieces:
+                placements = layout.placements(slices[part])[waiting + moving]
+                numbers[part] = _least_image(placements, symmetries)
+        if ending.pawns:
+            numbers += layout.orbits(layout.bases(slices)) * layout.slices_per_orbit
+        pencils, places = np.divmod(numbers, layout.squares ** len(moving))
+        return Partition(layout, slices, self.ranks, _scrambled(pencils), places)
+
+    def reading(self, mover: int) -> Partition:
+        """Return who looks up a side's exits, so that few ranks need any one chunk of a table.
+
+        Slices in which a pawn can promote go together if they differ only in that pawn or by a
+        reflection. The others go in the table's order, or stay with their owners.
+        """
+        layout, ending = self.layout, self.layout.ending
+        slices = layout.stage_slices(self.stage)
+        groups = layout.orbits(slices)
+        for pawn in (axis for axis, man in enumerate(ending.men) if man == PAWNS[mover]):
+            squares = ending.index.orbits.placements(layout.orbits(slices))[pawn]
+            ready = np.flatnonzero(ending.board.advance(squares, 1 - mover) == 1)
+            others = np.delete(layout.placements(slices[ready]), pawn, axis=0)
+            symmetries = symmetries_for(ending.board, ending.men.replace(PAWNS[mover], "", 1))
+            groups[ready] = -1 - (_least_image(others, symmetries) if len(others) else 0)
+        if self.is_transposed or groups.min() < 0:
+            return Partition(layout, slices, self.ranks, groups)
+        return self.partitions.white

@@ -83,7 +83,8 @@ def _cache_key(source: Path) -> str:
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     versions = (numba.__version__, np.__version__, sys.version)
     key = hashlib.sha256(repr((str(source), versions, processor, settings)).encode())
-    for path in [Path(__file__), *sorted(source.parent.glob("*.py"))]:
+    shared = Path(__file__), Path(__file__).with_name("vectors.py")
+    for path in [*shared, *sorted(source.parent.glob("*.py"))]:
         # numba recompiles when a file's time changes, so that belongs to the key as well.
         key.update(path.read_bytes() + str(path.stat().st_mtime_ns).encode())
     return key.hexdigest()[:24]
@@ -111,7 +112,7 @@ def _is_sealed(folder: Path) -> bool:
 
 
 def load(name: str) -> ModuleType:
-    """Import a module of kernels. All that they call must lie in the module's own folder."""
+    """Import a module of kernels. All that they call must lie in its folder, or in `vectors`."""
     if name in sys.modules:
         return sys.modules[name]
     root, spec = _cache_root(), importlib.util.find_spec(name)

@@ -7,19 +7,19 @@ import os
 import pickle
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any, NoReturn, TypeAlias, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from zlib_ng.zlib_ng import crc32
 
 T = TypeVar("T")
-Message: TypeAlias = tuple[int, NDArray[Any]]  # a peer's rank, and a contiguous array
 
-MOST_MESSAGE_BYTES = 1 << 28  # Open MPI fails on counts above 2^31
+_PARCEL, _RECEIPT, _REQUEST = range(3)  # tags
+_SHORT_BYTES = 4096  # MPI sends this much at once
 
 # The variables for a rank and for the number of ranks. One launcher may run inside another's job
 # and inherit its variables, so the innermost comes first.
@@ -60,6 +60,7 @@ class World:
     rank = 0
     size = 1
     library = "none"
+    sent_bytes = 0  # by this rank so far; a collective counts what it is handed
 
     def allgather(self, item: T) -> list[T]:
         return [item]
@@ -75,10 +76,21 @@ class World:
     def sum(self, numbers: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64]:
         return np.array(numbers, np.int64)
 
-    def exchange(self, sends: Sequence[Message], receives: Sequence[Message]) -> None:
-        """Fill `receives` from the peers' `sends`, which match in order. Only peers take part."""
-        if sends or receives:
+    def union(self, items: Iterable[T]) -> set[T]:
+        return self.broadcast(set[T]().union(*self.gather(set(items))))
+
+    def deliver(self, parcels: Mapping[int, Sequence[T]], sources: Sequence[int]) -> list[T]:
+        """Send some peers their parcels, and return those of others. Only peers take part.
+
+        A parcel is a message, so it must be well under 2 GiB.
+        """
+        if parcels or sources:
             raise ValueError("a single process has no peers")
+        return []
+
+    def request(self, requests: Mapping[int, T]) -> dict[int, T]:
+        """Send to peers that do not expect it, and return by rank what was sent to this one."""
+        return {}
 
     def split(self, colour: int) -> "World":
         """Return the world of the ranks that name this colour. Close it after use."""
@@ -117,21 +129,12 @@ def _attempt(action: Callable[[], Any]) -> tuple[Any, Exception | None]:
         return None, error
 
 
-def _pieces(messages: Sequence[Message]) -> Iterator[Message]:
-    for peer, array in messages:
-        if not array.flags.c_contiguous:
-            raise ValueError("a message must be contiguous")
-        data = array.reshape(-1).view(np.uint8)
-        for start in range(0, len(data), MOST_MESSAGE_BYTES):
-            yield peer, data[start : start + MOST_MESSAGE_BYTES]
-
-
 def _sealed(item: Any) -> bytes:
     data = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
     return data + crc32(data).to_bytes(4)
 
 
-def _unsealed(message: bytes) -> Any:
+def _unsealed(message: bytes | memoryview) -> Any:
     data = memoryview(message)[:-4]
     if crc32(data).to_bytes(4) != message[-4:]:
         raise MessageError
@@ -147,32 +150,70 @@ class MpiWorld(World):
         first_line = mpi.Get_library_version().splitlines()[0]
         self.library = " ".join(first_line.split(",")[0].strip("\0").split())
 
+    def _counted(self, item: Any) -> bytes:
+        message = _sealed(item)
+        self.sent_bytes += len(message)
+        return message
+
     def allgather(self, item: T) -> list[T]:
-        return list(map(_unsealed, self._communicator.allgather(_sealed(item))))
+        return list(map(_unsealed, self._communicator.allgather(self._counted(item))))
 
     def gather(self, item: T) -> list[T]:
-        return list(map(_unsealed, self._communicator.gather(_sealed(item)) or []))
+        return list(map(_unsealed, self._communicator.gather(self._counted(item)) or []))
 
     def broadcast(self, item: T) -> T:
-        return cast(T, _unsealed(self._communicator.bcast(_sealed(item))))
+        return cast(T, _unsealed(self._communicator.bcast(self._counted(item))))
 
     def sum(self, numbers: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64]:
         totals = np.array([numbers, numbers], np.int64)
+        self.sent_bytes += totals.nbytes
         self._communicator.Allreduce(self._mpi.IN_PLACE, totals)
         if totals[0].tobytes() != totals[1].tobytes():
             raise MessageError
         return cast(NDArray[np.int64], totals[0])
 
-    def exchange(self, sends: Sequence[Message], receives: Sequence[Message]) -> None:
-        requests = [self._communicator.Irecv(data, peer, 0) for peer, data in _pieces(receives)]
-        requests += [self._communicator.Isend(data, peer, 0) for peer, data in _pieces(sends)]
-        self._mpi.Request.Waitall(requests)
-        # MPI moves data only inside its calls. A sender that went off to compute now could leave
-        # its peer waiting for the rest of a message, so it stays until the peer says it has all.
-        nothing = bytearray()
-        requests = [self._communicator.Isend(nothing, peer, 1) for peer in dict(receives)]
-        requests += [self._communicator.Irecv(nothing, peer, 1) for peer in dict(sends)]
-        self._mpi.Request.Waitall(requests)
+    def _send(self, item: Any, peer: int, tag: int) -> tuple[Any, int]:
+        message = self._counted(item)
+        return self._communicator.Isend(message, peer, tag), len(message)
+
+    def _receive(self, peer: int, tag: int) -> tuple[Any, int, int]:
+        """Return the next item, its sender and its size."""
+        status = self._mpi.Status()
+        incoming = self._communicator.Mprobe(peer, tag, status)
+        message = np.empty(status.Get_count(), np.uint8)
+        incoming.Recv(message)
+        return _unsealed(message.data), status.Get_source(), len(message)
+
+    def deliver(self, parcels: Mapping[int, Sequence[T]], sources: Sequence[int]) -> list[T]:
+        # MPI moves a long message only inside its calls. A sender that went off to compute could
+        # leave its peer waiting for the rest, so it stays until the peer says that it has all.
+        pending, received, communicator = [], [], self._communicator
+        for peer, items in parcels.items():
+            sent_bytes = 0
+            for number in range(len(items) or 1):
+                part = list(items[number : number + 1]), number + 1 < len(items)
+                request, size = self._send(part, peer, _PARCEL)
+                pending.append(request)
+                sent_bytes += size
+            if sent_bytes > _SHORT_BYTES:
+                pending.append(communicator.Irecv(bytearray(), peer, _RECEIPT))
+        for peer in sources:
+            received_bytes, more = 0, True
+            while more:
+                (items, more), _, size = self._receive(peer, _PARCEL)
+                received += items
+                received_bytes += size
+            if received_bytes > _SHORT_BYTES:
+                pending.append(communicator.Isend(b"", peer, _RECEIPT))
+        self._mpi.Request.Waitall(pending)
+        return received
+
+    def request(self, requests: Mapping[int, T]) -> dict[int, T]:
+        expected = self.sum(np.bincount(np.array(list(requests), np.int64), minlength=self.size))
+        pending = [self._send(item, peer, _REQUEST)[0] for peer, item in requests.items()]
+        found = [self._receive(self._mpi.ANY_SOURCE, _REQUEST) for _ in range(expected[self.rank])]
+        self._mpi.Request.Waitall(pending)
+        return {peer: item for item, peer, _ in found}
 
     def split(self, colour: int) -> World:
         return MpiWorld(self._mpi, self._communicator.Split(colour, self.rank))

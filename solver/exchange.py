@@ -1,65 +1,150 @@
-"""The part of Y that keeps ghost slices up to date."""
+"""All that the ranks tell each other while they solve. Everything here is collective."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hyperboard.layouts.partition import Halo
-from hyperboard.runtime.arrays import Ints, Words
+from hyperboard.game.men import ByColor, by_color
+from hyperboard.layouts.layout import Layout
+from hyperboard.layouts.partition import Partition
+from hyperboard.layouts.share import Share, batch_slices
+from hyperboard.runtime.arrays import Ints, distinct
 from hyperboard.runtime.errors import FaultError
-from hyperboard.runtime.world import Message, World
-from hyperboard.solver.primitives import Runs
+from hyperboard.runtime.world import World
+from hyperboard.solver import codec
+from hyperboard.solver.compiled import kernels
+from hyperboard.solver.sparse import Entries, Runs, SparseBitset, in_order, runs_of
+
+MOST_PEERS = 128  # among more ranks, entries travel in hops
+MOST_RANKS_UNCOMPRESSED = 4  # so few share a node, where copying is cheaper than the codec
+ROUND_BATCHES = 4
+
+
+def hops(ranks: int) -> list[range]:
+    """Return the distances that each hop covers. Any distance is a sum of at most one of each."""
+    count = next(n for n in itertools.count(1) if MOST_PEERS**n >= ranks)
+    radix = next(n for n in itertools.count(2) if n**count >= ranks)
+    return [range(radix**n, min(radix ** (n + 1), ranks), radix**n) for n in range(count)]
 
 
 class Exchange:
-    """One rank's traffic for the sets of one side to move. Both methods are collective."""
+    def __init__(self, world: World, shares: ByColor[Share]) -> None:
+        self._world, self._shares = world, shares
+        self._sources = by_color(lambda side: self._ghosts_by_owner(shares[side]))
+        self._wanted = by_color(lambda side: world.request(self._sources[side]))
+        self._weights = by_color(lambda side: self._orbit_sizes(shares[side]))
 
-    def __init__(self, world: World, halo: Halo) -> None:
-        self._world, self._halo = world, halo
-        # For each peer: slot -> its place among the ghosts that the peer has from us, or -1.
-        self._places = {peer: np.full(halo.slots, -1) for peer in halo.sends}
-        for peer, slots in halo.sends.items():
-            self._places[peer][slots] = np.arange(len(slots))
+    @staticmethod
+    def _ghosts_by_owner(share: Share) -> dict[int, Ints]:
+        owners = share.partition.owner(share.ghosts)
+        return {owner: share.ghosts[owners == owner] for owner in distinct(owners).tolist()}
 
-    def refresh(self, plane: Words) -> None:
-        """Copy the owners' slices over the ghosts of a plane, given as [slot, word]."""
-        sends, receives = (
-            [(peer, plane[slot]) for peer, slots in way.items() for slot in slots]
-            for way in (self._halo.sends, self._halo.receives)
-        )
-        self._world.exchange(sends, receives)
+    @staticmethod
+    def _orbit_sizes(share: Share) -> Ints:
+        return share.layout.ending.index.orbits.sizes(share.layout.orbits(share.own))
 
-    def with_ghosts(self, own: Runs, renumbered: Callable[[Runs, Ints], Runs]) -> Runs:
-        """Return a sparse set together with the neighbours' part of it.
+    def count(self, sets: Sequence[SparseBitset]) -> list[int | None]:
+        """Count each set's positions on all ranks, and their reflections too.
 
-        `renumbered(runs, slots)` gives each run its new slot, and drops it if that is -1.
+        An empty set gives None. Positions with an en passant square are not counted.
         """
-        if not self._places:
-            return own
-        parts = {peer: renumbered(own, places) for peer, places in self._places.items()}
-        heads = np.empty((len(self._halo.receives), 3), np.int64)
-        self._world.exchange(
-            [(peer, _head(len(part.slots), len(part.words))) for peer, part in parts.items()],
-            list(zip(self._halo.receives, heads, strict=True)),
-        )
-        ends = [(len(own.slots),) * 2 + (len(own.words),) * 2]  # of each column
-        for runs, entries, check in heads.tolist():
-            if check != ~(runs ^ entries):  # a wrong size could leave us waiting for ever
-                raise FaultError("a message between ranks is damaged")
-            ends.append((ends[-1][0] + runs,) * 2 + (ends[-1][2] + entries,) * 2)
-        whole = [np.empty(end, one.dtype) for end, one in zip(ends[-1], own.columns, strict=True)]
-        receives: list[Message] = []
-        for index, column in enumerate(whole):
-            column[: ends[0][index]] = own[index]
-            spans = zip(self._halo.receives, ends, ends[1:], strict=False)
-            receives += [(peer, column[start[index] : end[index]]) for peer, start, end in spans]
-        self._world.exchange(
-            [(peer, column) for peer, part in parts.items() for column in part.columns], receives
-        )
-        for (_, places), ghosts in zip(receives, self._halo.receives.values(), strict=False):
-            places += ghosts.start
-        return Runs._make(whole)
+        own = [n for one in sets for n in (self._own_positions(one), len(one.blocks))]
+        totals = self._world.sum(own).reshape(-1, 2).tolist()
+        return [positions if blocks else None for positions, blocks in totals]
+
+    def _own_positions(self, sparse: SparseBitset) -> int:
+        share, total = self._shares[sparse.mover], 0
+        for slices, counts, words, bits in sparse.blocks:
+            weights = self._weights[sparse.mover][share.slots_of(slices)]
+            positions = kernels.entries.count(
+                counts, words, bits, weights, share.layout.slice_words
+            )
+            if positions < 0:  # one flipped bit must not send a kernel outside its arrays
+                raise FaultError("a set of positions was damaged in memory")
+            total += positions
+        return total
+
+    def transpose(self, sparse: SparseBitset) -> SparseBitset:
+        """Return a set as the other side's moves need it: in their layout, with their owners."""
+        source, target = (self._shares[side].partition for side in (sparse.mover, 1 - sparse.mover))
+        blocks = sparse.blocks
+        if source is not target:
+            blocks = self.deal(blocks, source.layout, 1 - sparse.mover)
+        return SparseBitset(sparse.side, 1 - sparse.mover, blocks)
+
+    def with_halo(self, sparse: SparseBitset) -> SparseBitset:
+        """Return a set of own slices together with the neighbours' part of it in the ghosts."""
+        layout, parcels = self._shares[sparse.mover].layout, dict[int, Sequence[Runs | bytes]]()
+        for peer, slices in self._wanted[sparse.mover].items():
+            parts = (part for runs in sparse.blocks if len((part := runs.only(slices)).slices))
+            if self._world.size > MOST_RANKS_UNCOMPRESSED:
+                parcels[peer] = [codec.encode_runs(part, layout) for part in parts]
+            else:
+                parcels[peer] = list(parts)
+        received = self._world.deliver(parcels, list(self._sources[sparse.mover]))
+        ghosts = [codec.as_runs(parcel, layout) for parcel in received]
+        return SparseBitset(sparse.side, sparse.mover, sparse.blocks + ghosts)
+
+    def deal(self, blocks: Sequence[Runs], layout: Layout, mover: int) -> list[Runs]:
+        """Send words, which any rank may have in some layout, to their owners in a mover's.
+
+        It goes in rounds, so that it needs little memory beside the result.
+        """
+        target, world = self._shares[mover].partition, self._world
+        if world.size == 1 and layout == target.layout:
+            return list(blocks)
+        # Ranks start at different places, or all would send to the same few at once.
+        first = len(blocks) * world.rank // world.size
+        most = ROUND_BATCHES * batch_slices(target) * layout.slice_words
+        rounds, dealt = _rounds([*blocks[first:], *blocks[:first]], most), []
+        while world.sum([len(taken := next(rounds, []))])[0]:
+            parts = [_relocated(runs, layout, target.layout) for runs in taken]
+            for distances in hops(world.size):
+                parts = self._hop(parts, target, distances)
+            if parts:
+                dealt.append(runs_of(in_order(parts), layout.slice_words))
+        return dealt
+
+    def _hop(self, parts: list[Entries], target: Partition, distances: range) -> list[Entries]:
+        """Pass on each entry by one digit of the distance to its owner."""
+        rank, ranks, layout = self._world.rank, self._world.size, target.layout
+        kept: list[Entries] = []
+        parcels: dict[int, list[bytes]] = {(rank + distance) % ranks: [] for distance in distances}
+        if parts:
+            addresses, bits = in_order(parts)
+            runs = runs_of(Entries(addresses, bits), layout.slice_words)
+            way = (target.owner(runs.slices % layout.slices) - rank) % ranks // distances.step
+            digits = np.repeat((way % (len(distances) + 1)).astype(np.uint8), runs.counts)
+            ends = np.cumsum(np.bincount(digits))
+            for digit, chosen in enumerate(np.split(np.argsort(digits, kind="stable"), ends[:-1])):
+                entries = Entries(addresses[chosen], bits[chosen])
+                if digit and len(chosen):
+                    peer = (rank + digit * distances.step) % ranks
+                    parcels[peer].append(codec.encode(entries, layout.squares))
+                elif len(chosen):
+                    kept.append(entries)
+        received = self._world.deliver(parcels, [(rank - way) % ranks for way in distances])
+        return kept + [codec.decode(parcel, layout.squares) for parcel in received]
 
 
-def _head(runs: int, entries: int) -> Ints:
-    return np.array([runs, entries, ~(runs ^ entries)])
+def _rounds(blocks: Sequence[Runs], most_entries: int) -> Iterator[list[Runs]]:
+    taken: list[Runs] = []
+    entries = 0
+    for runs in blocks:
+        if taken and entries + len(runs.bits) > most_entries:
+            yield taken
+            taken, entries = [], 0
+        taken.append(runs)
+        entries += len(runs.bits)
+    yield taken
+
+
+def _relocated(runs: Runs, layout: Layout, other: Layout) -> Entries:
+    """Return the same words with their addresses in another layout, in any order."""
+    if layout == other:
+        return runs.entries(layout.slice_words)
+    converts, slices = np.divmod(runs.slices, layout.slices)
+    starts, offsets = layout.addresses_in(other, slices)
+    starts += converts * other.slices * other.slice_words
+    return Entries(np.repeat(starts, runs.counts) + offsets[runs.words], runs.bits)

@@ -1,11 +1,13 @@
-"""L: a side's moves as shifts, its captures as pairs of axes, and its pawns' conversions."""
+"""A side's moves, factored: its pieces' shifts, and the exits, which leave the stage."""
 
 import itertools
 from typing import NamedTuple, TypeAlias
 
-from hyperboard.game.men import FORWARD, PAWNS, Step, side_of
+from hyperboard.game.men import PAWNS, ByColor, by_color, side_of
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.shifts import Shift
+from hyperboard.layouts.links import Shift
+from hyperboard.layouts.partition import Division
+from hyperboard.layouts.share import Share
 
 
 class Capture(NamedTuple):
@@ -19,17 +21,16 @@ class Capture(NamedTuple):
     victim: int
 
 
-class Conversion(NamedTuple):
-    """A pawn's step to the next rank that captures, promotes, or does both."""
-
+class PawnMove(NamedTuple):
     mover: int
     victim: int | None
     east: int
     promotion: str = ""  # the new man, if the step ends on the last rank
     en_passant: bool = False
+    ranks: int = 1  # how far he advances
 
 
-Exit: TypeAlias = Capture | Conversion  # a move that leaves the ending
+Exit: TypeAlias = Capture | PawnMove
 
 
 def _axes(ending: Ending, side: int) -> list[int]:
@@ -37,14 +38,13 @@ def _axes(ending: Ending, side: int) -> list[int]:
 
 
 def shifts_of(ending: Ending, side: int) -> list[Shift]:
-    """Factor the moves of a side into shifts, all but its pawns' conversions."""
-    distances = (1, 2) if ending.game.double_step else (1,)
-    pushes = [Step(0, distance * FORWARD[side], False) for distance in distances]
-    return [
-        Shift(axis, step)
-        for axis in _axes(ending, side)
-        for step in (pushes if axis < ending.pawns else ending.game.steps(ending.men[axis]))
-    ]
+    pieces = [axis for axis in _axes(ending, side) if axis >= ending.pawns]
+    return [Shift(axis, step) for axis in pieces for step in ending.game.steps(ending.men[axis])]
+
+
+def shares_of(division: Division, rank: int) -> ByColor[Share]:
+    ending, partitions = division.layout.ending, division.partitions
+    return by_color(lambda side: Share(partitions[side], rank, side, shifts_of(ending, side)))
 
 
 def _promotions(ending: Ending, side: int) -> str:
@@ -52,10 +52,13 @@ def _promotions(ending: Ending, side: int) -> str:
     return promotions.lower() if side else promotions
 
 
-def promotions_of(ending: Ending, side: int) -> list[Exit]:
-    """Return a side's promotions that take nothing."""
-    pawns = [axis for axis in _axes(ending, side) if axis < ending.pawns]
-    return [Conversion(pawn, None, 0, new) for pawn in pawns for new in _promotions(ending, side)]
+def pushes_of(ending: Ending, side: int) -> list[Exit]:
+    """Return the moves of a side's pawns that take nothing."""
+    pushes: list[Exit] = []
+    for pawn in (axis for axis in _axes(ending, side) if axis < ending.pawns):
+        pushes += [PawnMove(pawn, None, 0, new) for new in ("", *_promotions(ending, side))]
+        pushes += [PawnMove(pawn, None, 0, ranks=2)] * bool(ending.game.double_step)
+    return pushes
 
 
 def captures_of(ending: Ending, side: int, *, royal: bool = False) -> list[Exit]:
@@ -68,10 +71,10 @@ def captures_of(ending: Ending, side: int, *, royal: bool = False) -> list[Exit]
         if men[mover] not in PAWNS:
             captures.append(Capture(mover, victim))
             continue
-        for east in (-1, 1):
-            captures.append(Conversion(mover, victim, east))
+        for east, *_ in ending.game.steps(men[mover]):
+            captures.append(PawnMove(mover, victim, east))
             if men[victim] not in PAWNS:
-                captures += [Conversion(mover, victim, east, new) for new in promotions]
+                captures += [PawnMove(mover, victim, east, new) for new in promotions]
             elif ending.game.double_step:
-                captures.append(Conversion(mover, victim, east, en_passant=True))
+                captures.append(PawnMove(mover, victim, east, en_passant=True))
     return captures

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,12 +52,18 @@ class Storage:
         """[side] -> whether each value is stored as the next number, which needs no lookup."""
         return [np.array_equal(p[1:], np.arange(len(p) - 1)) for p in self.palettes]
 
+    @cached_property
+    def _numbers(self) -> list[Array]:
+        """[side][value] -> stored number."""
+        tables = [np.zeros(NO_VALUE + 1, self.dtype(side)) for side in range(len(self.palettes))]
+        for numbers, palette in zip(tables, self.palettes, strict=True):
+            numbers[palette] = np.arange(len(palette))
+        return tables
+
     def encode(self, side: int, codes: Codes) -> Array:
         if self._is_plain[side]:
             return np.add(codes, 1, dtype=self.dtype(side), casting="unsafe")
-        numbers = np.zeros(NO_VALUE + 1, self.dtype(side))
-        numbers[self.palettes[side]] = np.arange(len(self.palettes[side]))
-        return numbers.take(codes, mode="wrap")
+        return self._numbers[side].take(codes, mode="wrap")
 
     def decode(self, side: int, stored: Array) -> Codes:
         if self._is_plain[side]:
@@ -67,13 +73,9 @@ class Storage:
     def checksum(self, side: int, chunk: int, stored: Array) -> int:
         return xxh3_64_intdigest(stored.data, (int(self.token, 16) + 2 * chunk + side) % 2**64)
 
-    def deflate(self, stored: Array, level: int) -> bytes:
-        """Do what HDF5's shuffle and gzip filters would."""
-        shuffled = np.ascontiguousarray(stored.view(np.uint8).reshape(len(stored), -1).T)
-        return zlib_ng.compress(shuffled.data, level)
-
-    def inflate(self, side: int, deflated: bytes) -> Array:
-        width = 1 + (len(self.palettes[side]) > 256)
+    def inflate(self, side: int, deflated: bytes, width: int = 0) -> Array:
+        """`width` is the bytes of a stored number, if they are not what the palette implies."""
+        width = width or 1 + (len(self.palettes[side]) > 256)
         data = np.frombuffer(zlib_ng.decompress(deflated, 15, self.chunk_cells * width), np.uint8)
         if len(data) != self.chunk_cells * width:
             raise ValueError("wrong length")
@@ -89,12 +91,19 @@ def chunk_cells_for(layout: Layout) -> int:
     return block * max(n for n in range(1, MOST_CHUNK_CELLS // block + 1) if blocks % n == 0)
 
 
-def palette_of(decided_codes: Iterable[int]) -> Codes:
-    """List all values up to the largest, unless leaving out the unused ones saves a byte."""
-    used = [ILLEGAL, DRAW, *sorted(decided_codes)]
-    return np.array(
-        [NO_VALUE, *(used if len(used) < 256 <= used[-1] + 1 else range(used[-1] + 1))], "<u2"
-    )
+def palette_of(decided_codes: Iterable[int], earlier: Sequence[int] = ()) -> Codes:
+    """List all values up to the largest, unless leaving out the unused ones saves a byte.
+
+    The values in use keep the numbers that they have in an `earlier` palette.
+    """
+    used = [NO_VALUE, ILLEGAL, DRAW, *sorted(decided_codes)]
+    palette = used if len(used) <= 256 <= used[-1] + 1 else [NO_VALUE, *range(used[-1] + 1)]
+    if list(earlier) != palette[: len(earlier)]:
+        palette, new = list(earlier), sorted(set(used) - set(earlier), reverse=True)
+        for number in sorted(palette.index(code) for code in set(palette) - set(used))[: len(new)]:
+            palette[number] = new.pop()
+        palette += reversed(new)
+    return np.array(palette, "<u2")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ unchanged. For `distinct` counts a symmetry may also exchange like men.
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -20,6 +20,9 @@ from hyperboard.runtime.errors import FaultError
 from hyperboard.runtime.world import World
 
 COUNTS = ("distinct", "labelled")
+# The kinds of tally: positions that a reflection leaves unchanged, by itself or with an exchange of
+# like men; legal positions; and the first cell that has a value.
+_UNCHANGED, _EXCHANGED, _LEGAL, _FIRST = range(4)
 
 
 def _exchanges(men: str) -> list[dict[int, int]]:
@@ -66,76 +69,61 @@ def _symmetric_cells(ending: Ending, orbit: int) -> list[Ints]:
 class Census:
     """Takes a table's values in any order and on any rank, as a `Digest` does."""
 
-    def __init__(
-        self,
-        ending: Ending,
-        decided: Mapping[tuple[int, int], int],
-        legal: Sequence[int] | None = None,
-    ) -> None:
-        """`decided` counts the won and lost positions by side and value, and `legal` all by side.
-
-        Both are of the whole table, and weight each cell by its orbit's size. If `legal` is not
-        given, it is counted from the values.
-        """
-        self._ending, self._given_legal, self._legal = ending, legal, [0, 0]
-        self._decided = {outcome: count for outcome, count in decided.items() if count}
+    def __init__(self, ending: Ending, saved: Iterable[Sequence[int]] = ()) -> None:
+        """One rank may go on from what `total` returned."""
+        self._ending = ending
         self._symmetric_cells = lru_cache(64)(partial(_symmetric_cells, ending))
-        # By (whether men are exchanged, side, value): positions that a reflection leaves unchanged.
-        self._unchanged: Counter[tuple[int, int, int]] = Counter()
-        self._longest = [
-            max((code for s, code in self._decided if s == side and code % 2), default=0)
-            for side in SIDES
-        ]
-        self._first_longest: dict[int, int] = {}  # side -> cell
+        # By kind, side and value. Positions are weighted by their orbits' sizes.
+        self._tally = Counter({(kind, side, code): n for kind, side, code, n in saved})
 
-    def add(self, side: int, first_cell: int, values: Codes) -> None:
-        """Count consecutive cells of the logical tensor. Those with en passant do not count."""
-        index, size = self._ending.index, self._ending.index.orbit_cells
-        values = values.reshape(-1)[: max(0, index.base_cells - first_cell)]
-        if not len(values):
-            return
-        end = first_cell + len(values)
-        orbits = np.arange(first_cell // size, -(-end // size))
-        weights = index.orbits.sizes(orbits)
-        usual = int(weights.max())  # only symmetric orbits are smaller
-        if self._given_legal is None:
-            self._legal[side] += usual * int(np.count_nonzero(values))
-        special = index.orbits.is_symmetric(orbits) | index.splits_like_men
-        for orbit, weight in zip(orbits[special].tolist(), weights[special].tolist(), strict=True):
-            if self._given_legal is None and weight < usual:
-                part = values[max(0, orbit * size - first_cell) : (orbit + 1) * size - first_cell]
-                self._legal[side] -= (usual - weight) * int(np.count_nonzero(part))
-            for exchanged, cells in enumerate(self._symmetric_cells(orbit)):
-                here = cells[slice(*np.searchsorted(cells, [first_cell, end]))]
-                counts = np.bincount(values[here - first_cell])
+    def add(self, side: int, firsts: Ints, values: Codes, legal: Ints, longest: int) -> None:
+        """Count runs of cells, each in one orbit, given their first cells in order, and how many
+        of each are legal. `longest` is the deepest win that any of the table so far has, or 0.
+        """
+        index, tally, size = self._ending.index, self._tally, values.shape[1]
+        orbits = firsts // index.orbit_cells
+        weights = index.orbits.sizes(orbits)  # those with an en passant square have none
+        tally[_LEGAL, side, DRAW] += int(weights @ legal)
+        special = (index.orbits.is_symmetric(orbits) | index.splits_like_men) & (weights > 0)
+        for run in np.flatnonzero(special).tolist():
+            for kind, cells in enumerate(self._symmetric_cells(orbits.item(run))):
+                here = cells[slice(*np.searchsorted(cells, [firsts[run], firsts[run] + size]))]
+                counts = np.bincount(values[run, here - firsts[run]])
                 for code in np.flatnonzero(counts).tolist():
-                    self._unchanged[exchanged, side, code] += weight * counts.item(code)
-        longest = self._longest[side]
-        if first_cell < self._first_longest.get(side, end) and 0 < longest <= values.max():
-            place = int((values == longest).argmax())
-            if values[place] == longest:
-                self._first_longest[side] = first_cell + place
+                    tally[kind, side, code] += weights.item(run) * counts.item(code)
+        known = tally.get((_FIRST, side, longest), index.base_cells)
+        if firsts[0] < known and 0 < longest <= values.max():
+            run, place = divmod(int((values == longest).argmax()), size)
+            if values[run, place] == longest and firsts[run] + place < known:
+                tally[_FIRST, side, longest] = firsts.item(run) + place
 
-    def finish(self, world: World) -> dict[str, Any]:
-        """Return the table's statistics. Collective."""
-        legal = world.sum(self._legal).tolist() if self._given_legal is None else self._given_legal
-        unchanged = sum(world.allgather(self._unchanged), Counter[tuple[int, int, int]]())
-        firsts = world.allgather(self._first_longest)
+    def total(self, world: World) -> list[list[int]]:
+        """Return all ranks' tally so far. Collective."""
+        total: dict[tuple[int, int, int], int] = {}
+        for key, n in itertools.chain(*(tally.items() for tally in world.gather(self._tally))):
+            total[key] = min(total.get(key, n), n) if key[0] == _FIRST else total.get(key, 0) + n
+        return world.broadcast([[*key, n] for key, n in total.items()])
+
+    def finish(self, world: World, decided: Sequence[Mapping[int, int]]) -> dict[str, Any]:
+        """Return the statistics, given each side's won and lost positions by value. Collective."""
+        tally = Census(self._ending, self.total(world))._tally
         statistics: dict[str, Any] = {"distinct": {}, "labelled": {}, "longest_win": {}}
         for side, name in zip(SIDES, SIDE_NAMES, strict=True):
-            totals = {code: count for (s, code), count in self._decided.items() if s == side}
-            totals[DRAW] = int(legal[side]) - sum(totals.values())
+            totals = {code: count for code, count in decided[side].items() if count}
+            first = tally.get((_FIRST, side, longest_win(decided[side])))
+            squares = None if first is None else self._ending.index.squares(first).tolist()
+            statistics["longest_win"][name] = squares
+            totals[DRAW] = tally[_LEGAL, side, DRAW] - sum(totals.values())
             order = len(self._ending.symmetries)
-            for kind, exchanged in (("labelled", False), ("distinct", True)):
-                totals = {code: n + unchanged[exchanged, side, code] for code, n in totals.items()}
-                statistics[kind][name] = _report(
-                    totals, order * (len(_exchanges(self._ending.men)) if exchanged else 1)
-                )
-            cells = [first[side] for first in firsts if side in first]
-            statistics["longest_win"][name] = (
-                self._ending.index.squares(min(cells)).tolist() if cells else None
-            )
+            for count, kind in (("labelled", _UNCHANGED), ("distinct", _EXCHANGED)):
+                totals = {code: n + tally[kind, side, code] for code, n in totals.items()}
+                exchanges = len(_exchanges(self._ending.men)) if kind == _EXCHANGED else 1
+                statistics[count][name] = _report(totals, order * exchanges)
         return statistics
+
+
+def longest_win(decided: Mapping[int, int]) -> int:
+    return max((code for code, count in decided.items() if count and code % 2), default=0)
 
 
 def _report(totals: Mapping[int, int], order: int) -> dict[str, Any]:

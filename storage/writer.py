@@ -1,10 +1,10 @@
-"""Writing a table. Each rank deflates its own chunks; rank 0, or each rank's shard, stores them."""
+"""Writing the table file, from the spool: on rank 0, or as shards that ranks write side by side."""
 
-import itertools
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import h5py
 import numpy as np
@@ -13,23 +13,11 @@ from zlib_ng import zlib_ng
 from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import storing, sync
 from hyperboard.game.men import SIDE_NAMES, SIDES
-from hyperboard.layouts.partition import Partition
-from hyperboard.runtime.arrays import Codes, Ints
 from hyperboard.runtime.world import World
 from hyperboard.storage.format import LIBVER, Header, Storage
+from hyperboard.storage.spool import Chunk, Spool
 
-ROUND_BYTES = 1 << 22  # rank 0 receives about this much at a time
-LEAST_ROUND_BYTES = 1 << 16  # but from each rank at least this much
-
-Batch = tuple[int, Ints, Codes]  # side to move, slice numbers, values as [slice, cell]
-
-
-class Chunk(NamedTuple):
-    side: int
-    number: int
-    checksum: int  # of the stored numbers
-    deflated: bytes
-    crc: int  # of the deflated bytes, to check the journey to the disk and back
+MOST_SHARDS = 512  # joining them takes rank 0 about 170 kB of memory for each
 
 
 class _ChunkFile:
@@ -57,11 +45,10 @@ class _ChunkFile:
             for side, name in zip(SIDES, SIDE_NAMES, strict=True)
         ]
 
-    def put(self, chunks: Iterable[tuple[int, Chunk]]) -> None:
-        for place, chunk in chunks:
-            self._values[chunk.side].write_direct_chunk((place * self._cells,), chunk.deflated)
-            self._checksums[chunk.side, place] = chunk.checksum
-            self._crcs[chunk.side, place] = chunk.crc
+    def put(self, side: int, first: int, chunks: Iterable[Chunk]) -> None:
+        for place, chunk in enumerate(chunks, first):
+            self._values[side].write_direct_chunk((place * self._cells,), chunk.deflated)
+            self._checksums[side, place], self._crcs[side, place] = chunk.checksum, chunk.crc
         self._raw.check()
 
     def finish(self) -> None:
@@ -120,134 +107,68 @@ class _ForgivingFile:
             raise self._failure
 
 
-class TableWriter:
-    """Writes the draft of a table. All methods but `close` are collective.
+def write_table(
+    world: World, spool: Spool, header: Header, path: Path, shard_folder: Path | None
+) -> Header:
+    """Write a table, force it to the disk and read it back. Return its header. Collective.
 
-    With `shards`, a folder beside the table's final place, each rank writes a file there.
+    Shards are consecutive parts of it, in a folder that must lie beside it when it is published.
     """
+    slices, per_slice = spool.layout.slices, spool.chunks_per_slice
+    files = min(world.size, MOST_SHARDS, slices) if shard_folder else 1
+    parts = [range(slices * n // files, slices * (n + 1) // files) for n in range(files)]
+    if shard_folder:
+        shards = [
+            {
+                "path": f"{shard_folder.name}/{n}.h5",
+                "runs": [[one.start * per_slice, len(one) * per_slice]],
+            }
+            for n, one in enumerate(parts)
+        ]
+        header = replace(header, shards=shards)
 
-    def __init__(
-        self,
-        world: World,
-        partition: Partition,
-        storage: Storage,
-        level: int,
-        draft: Path,
-        shards: Path | None,
-    ) -> None:
-        self._world, self._partition, self._storage = world, partition, storage
-        self._level, self._draft, self._shards = level, draft, shards
-        self._per_slice = partition.layout.slice_cells // storage.chunk_cells
-        self._chunks = partition.layout.slices * self._per_slice
-        self._own = partition.owned(world.rank)
-        self._path = shards / f"{world.rank}.h5" if shards else draft
-        self._file: _ChunkFile | None = None
+    def write_own() -> None:
+        number, rest = divmod(world.rank, world.size // files)  # spread over the nodes
+        if rest or number >= files:
+            return
+        part, target = parts[number], shard_folder / f"{number}.h5" if shard_folder else path
+        with storing(target):
+            target.parent.mkdir(exist_ok=True)
+            file = _ChunkFile(target, header.storage, len(part) * per_slice, spool.level)
+            with closing(file):
+                for side in SIDES:
+                    for place, one in enumerate(part):
+                        file.put(side, place * per_slice, spool.final_chunks(side, one))
+                if not shard_folder:
+                    header.write(file.file)
+                file.finish()
 
-    def _store(self, action: Callable[[], Any]) -> None:
-        def guarded() -> None:
-            with storing(self._path):
-                action()
+    world.on_all(write_own)
+    if shard_folder:
+        world.on_root(lambda: _join_shards(header, path, shard_folder))
+    return header
 
-        self._world.on_all(guarded)
 
-    def _open(self) -> None:
-        chunks = self._chunks * (self._world.rank == 0)
-        if self._shards:
-            chunks = len(self._own) * self._per_slice
-            self._shards.mkdir(exist_ok=True)
-        if chunks:
-            self._file = _ChunkFile(self._path, self._storage, chunks, self._level)
-
-    def _deflated(self, batches: Iterable[Batch]) -> Iterator[Chunk]:
-        storage = self._storage
-        for side, slices, values in batches:
-            places = np.add.outer(slices * self._per_slice, np.arange(self._per_slice)).ravel()
-            for number, codes in zip(places.tolist(), values.reshape(len(places), -1), strict=True):
-                stored = storage.encode(side, codes)
-                deflated = storage.deflate(stored, self._level)
-                checksum = storage.checksum(side, number, stored)
-                yield Chunk(side, number, checksum, deflated, zlib_ng.crc32(deflated))
-
-    def write(self, batches: Iterable[Batch], between_rounds: Callable[[], None]) -> None:
-        """Store this rank's slices. `between_rounds` is called on all ranks together."""
-        self._store(self._open)
-        chunks = self._deflated(batches)
-        budget = max(LEAST_ROUND_BYTES, ROUND_BYTES // (1 if self._shards else self._world.size))
-        while True:
-            taken: list[Chunk] = []
-            self._world.on_all(lambda: taken.extend(_up_to(budget, chunks)))  # noqa: B023
-            if not self._world.sum([len(taken)])[0]:
-                return
-            self._put(taken)
-            between_rounds()
-
-    def _put(self, chunks: list[Chunk]) -> None:
-        if not self._shards:
-            chunks = list(itertools.chain(*self._world.gather(chunks)))
-        places = np.array([chunk.number for chunk in chunks], np.int64)
-        if self._shards:
-            slices, offsets = np.divmod(places, self._per_slice)
-            places = np.searchsorted(self._own, slices) * self._per_slice + offsets
-        placed = zip(places.tolist(), chunks, strict=True)
-        self._store(lambda: self._file.put(placed) if self._file else None)
-
-    def shard_list(self) -> list[dict[str, Any]]:
-        """Return the header's entry for the shards. Not collective."""
-        if not self._shards:
-            return []
-        shards = []
-        for rank in range(self._world.size):
-            runs = self._partition.runs(rank)
-            chunks = [[run.start * self._per_slice, len(run) * self._per_slice] for run in runs]
-            if runs:
-                shards.append({"path": f"{self._shards.name}/{rank}.h5", "runs": chunks})
-        return shards
-
-    def finish(self, header: Header) -> None:
-        """Complete the draft. It is on the disk, and has been read back, when this returns."""
-
-        def finish_own() -> None:
-            if self._file:
-                if not self._shards:
-                    header.write(self._file.file)
-                self._file.finish()
-            if self._shards and self._world.rank == 0:
-                self._write_front_file(header)
-
-        self._store(finish_own)
-        if self._shards:
-            self._store(lambda: sync(self._path.parent) if self._world.rank == 0 else None)
-
-    def _write_front_file(self, header: Header) -> None:
-        """Write the file that has the header, and joins the shards for readers such as h5py."""
-        raw = _ForgivingFile(self._draft)
-        with h5py.File(raw, "w", libver=LIBVER) as file:
+def _join_shards(header: Header, path: Path, shard_folder: Path) -> None:
+    """Write the file that has the header, and joins the shards for readers such as h5py."""
+    storage = header.storage
+    with storing(path):
+        raw = _ForgivingFile(path)
+        with closing(raw), h5py.File(raw, "w", libver=LIBVER) as file:
             for side, name in zip(SIDES, SIDE_NAMES, strict=True):
                 for dataset, unit, dtype in (
-                    (f"{name}/values", self._storage.chunk_cells, self._storage.dtype(side)),
+                    (f"{name}/values", storage.chunk_cells, storage.dtype(side)),
                     (f"{name}/checksums", 1, np.dtype("<u8")),
                 ):
-                    whole = h5py.VirtualLayout((self._chunks * unit,), dtype)
+                    chunks = header.ending.cells // storage.chunk_cells
+                    whole = h5py.VirtualLayout((chunks * unit,), dtype)
                     for shard in header.shards:
-                        size, at = unit * sum(count for _, count in shard["runs"]), 0
-                        part = h5py.VirtualSource(shard["path"], dataset, (size,))
-                        for first, count in np.array(shard["runs"]) * unit:
-                            whole[first : first + count] = part[at : at + count]
-                            at += count
+                        first, size = (unit * number for number in shard["runs"][0])
+                        whole[first : first + size] = h5py.VirtualSource(
+                            shard["path"], dataset, (size,)
+                        )
                     file.create_virtual_dataset(dataset, whole, fillvalue=0)
             header.write(file)
-        raw.close()
         raw.check()
-        sync(self._draft)
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-
-
-def _up_to(budget_bytes: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    for chunk in chunks:
-        yield chunk
-        budget_bytes -= len(chunk.deflated) + 100
-        if budget_bytes <= 0:
-            return
+        sync(path)
+        sync(shard_folder)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from hyperboard.commands import options as shared
 from hyperboard.commands.output import emit
-from hyperboard.layouts.layout import DEFAULT_STYLE, STYLES
+from hyperboard.layouts.layout import DEFAULT_SCHEME, SCHEMES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,8 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    for name, style in STYLES.items():
-        default = name == DEFAULT_STYLE
-        fields = {"name": name, "description": style.description, "default": default}
-        emit(options, fields, f"{name:9} {style.description}{' (default)' * default}")
+    for name, scheme in SCHEMES.items():
+        default = name == DEFAULT_SCHEME
+        fields = {"name": name, "description": scheme.description, "default": default}
+        emit(options, fields, f"{name:9} {scheme.description}{' (default)' * default}")
     return 0

@@ -10,7 +10,7 @@ from hyperboard.game.betza import parse_pieces
 from hyperboard.game.board import Board
 from hyperboard.game.metrics import METRICS, Metric
 from hyperboard.game.rules import CHESS, DOUBLE_STEP_RANKS, RULES, Game, Rules
-from hyperboard.layouts.layout import DEFAULT_STYLE, STYLES
+from hyperboard.layouts.layout import DEFAULT_SCHEME, SCHEMES
 from hyperboard.runtime.units import parse_bytes, parse_count, parse_seconds
 
 if TYPE_CHECKING:
@@ -79,12 +79,13 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
 
 def add_layout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--layout", choices=STYLES, default=DEFAULT_STYLE, help="see hyperboard layouts"
+        "--layout", choices=SCHEMES, default=DEFAULT_SCHEME, help="see hyperboard layouts"
     )
 
 
 def add_backend(parser: argparse.ArgumentParser) -> None:
-    from hyperboard.jobs.solving.settings import BACKENDS, Settings
+    from hyperboard.jobs.solving.settings import Settings
+    from hyperboard.solver.backends import BACKENDS
 
     parser.add_argument(
         "--backend", choices=BACKENDS, default=Settings.backend, help="tuned or plain primitives"

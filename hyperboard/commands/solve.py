@@ -53,13 +53,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="TIME",
         help="default: 10m",
     )
+    add("--journal-dir", type=Path, metavar="DIR", help="keep the journal on another file system")
     add("--memory", type=shared.size, metavar="SIZE", help="each rank's (default: ask the nodes)")
     add(
         "--shard-above",
         type=shared.size,
         default=Settings.shard_cells,
         metavar="SIZE",
-        help="write a table with more cells than this as one shard for each rank (64GB)",
+        help="write a table with more cells than this as shards, side by side (64GB)",
     )
     add("--stop-flag", type=Path, metavar="FILE", help="create this on stopping at a checkpoint")
     add("--progress", choices=PROGRESS, default="auto", help="default: a bar on a terminal")
@@ -84,6 +85,7 @@ def run(options: Namespace) -> int:
             options.checkpoint_every,
             options.shard_above,
             options.memory,
+            options.journal_dir,
         )
     )
     world.on_root(lambda: _check_flag(options.stop_flag))

@@ -1,23 +1,24 @@
-"""The dry run: the real L and R on the stub back end, and what their accounts mean for a job."""
+"""The dry run: the real fixpoint and division on the stubs, and what their accounts mean."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NoReturn
+
+import numpy as np
 
 from hyperboard.game.values import MOST_PLIES
 from hyperboard.jobs.planning.speeds import Network, Speeds
-from hyperboard.jobs.solving.run import SMALLER_CACHE_BYTES
+from hyperboard.jobs.solving.journal import BATCH_FACTOR
+from hyperboard.jobs.solving.successors import cache_bytes_for
 from hyperboard.layouts.bitboards import WORD_BITS, parts_of
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.layout import DEFAULT_STYLE, Layout
-from hyperboard.layouts.partition import Partition
-from hyperboard.runtime.arrays import Ints
+from hyperboard.layouts.layout import DEFAULT_SCHEME, Layout
+from hyperboard.layouts.partition import Division
 from hyperboard.runtime.errors import InputError
 from hyperboard.solver.fixpoint import Fixpoint
-from hyperboard.solver.loads import StubError
-from hyperboard.solver.primitives import ENTRY_BYTES
-from hyperboard.solver.stub_backend import WORD_BYTES, Accounts, StubBackend
+from hyperboard.solver.stubs.accounts import WORD_BYTES, Accounts
+from hyperboard.solver.stubs.checks import Stubs
+from hyperboard.solver.stubs.loads import require
 
 MOST_RANKS = 1 << 17
 INTERPRETER_BYTES = 165_000_000  # Python with numpy, numba, h5py and MPI loaded
@@ -29,15 +30,15 @@ BYTES_PER_CELL = 0.5  # of a deflated table: above any that we have solved
 class Plan:
     """What a job would take."""
 
-    partition: Partition
+    layout: Layout
+    ranks: int
     plies: int
     accounts: Accounts
-    own_words: Ints
 
     @property
     def peak_bytes_per_rank(self) -> int:
-        ending = self.partition.layout.ending
-        smaller = min(SMALLER_CACHE_BYTES, sum(2 * small.cells for small in ending.smaller))
+        ending = self.layout.ending
+        smaller = min(cache_bytes_for(ending), sum(4 * small.cells for small in ending.smaller))
         return int(INTERPRETER_BYTES + smaller + self.accounts.peak_bytes.max())
 
     @property
@@ -47,14 +48,14 @@ class Plan:
 
     @property
     def _word_cells(self) -> int:
-        return min(self.partition.layout.row_cells, WORD_BITS)
+        return min(self.layout.row_cells, WORD_BITS)
 
     @property
     def _crowding(self) -> float:
-        """The most that fronts can be full, on average over the plies.
+        """The most that frontiers can be full, on average over the plies.
 
-        The accounts take every front to be full. But a position is decided only once, so a word is
-        in a side's won and lost fronts at most once for each of its cells.
+        The accounts take every frontier to be full. But a position is decided only once, so a
+        word is in a side's won and lost frontiers at most once for each of its cells.
         """
         return min(1, (self._word_cells + 4) / (2 * self.plies + 4))
 
@@ -68,40 +69,35 @@ class Plan:
 
     @property
     def journal_bytes(self) -> int:
-        fronts = min(self._word_cells, 2 * self.plies + 2)
-        return 2 * fronts * int(self.own_words.sum()) * ENTRY_BYTES
+        """The journal has one stage at a time, and is no larger than that stage's chunks."""
+        layout = self.layout
+        most = max(len(layout.stage_slices(stage)) for stage in layout.ending.stages)
+        return self.table_bytes * most // layout.slices
 
     def seconds(self, speeds: Speeds, network: Network) -> dict[str, float]:
         """Return an upper bound on the slowest rank's time, by phase."""
-        accounts, ranks = self.accounts, self.partition.ranks
-        searches = sum(n for (name, _), n in accounts.calls.items() if name == "predecessors")
-        calls = sum(accounts.calls.values())
-        rounds = accounts.collectives * math.ceil(math.log2(ranks)) + accounts.messages.max()
-        journal_share = self.own_words.max() / self.own_words.sum()
+        accounts, calls = self.accounts, self.accounts.calls.total()
+        rounds = accounts.collectives * math.ceil(math.log2(self.ranks)) + accounts.messages.max()
+        # The journal and the spool are written and read, and so is the table, once it is joined.
+        disk_bytes = 6 * accounts.written_cells.max() * BYTES_PER_CELL
         return {
             "start": START_SECONDS,
             "set_up": accounts.set_up_cells.max() * speeds.set_up_cell_seconds,
             "fixpoint": accounts.word_moves.max() * self._crowding * speeds.word_move_seconds
-            + searches * self.own_words.max() * speeds.word_move_seconds / 8
+            + accounts.scanned_words.max() * speeds.word_move_seconds / 8
             + calls * speeds.call_seconds,
             "exchange": accounts.sent_bytes.max() * self._crowding / network.bytes_per_second
             + rounds * network.latency_seconds,
             "writing": accounts.written_cells.max() * speeds.written_cell_seconds
-            + (2 * self.journal_bytes + self.table_bytes)
-            * journal_share
-            / network.disk_bytes_per_second,
+            + disk_bytes / network.disk_bytes_per_second,
         }
-
-
-def _unreachable(*_: object) -> NoReturn:
-    raise StubError("the stubs have no values to look up")
 
 
 def dry_run(
     ending: Ending,
     ranks: int,
     plies: int,
-    layout: str = DEFAULT_STYLE,
+    layout: str = DEFAULT_SCHEME,
     trace: Callable[[str], None] | None = None,
 ) -> Plan:
     """Run as if the deepest win or loss took this many plies."""
@@ -109,19 +105,28 @@ def dry_run(
         raise InputError(f"the number of ranks runs from 1 to {MOST_RANKS:,}, not to {ranks}")
     if not 0 <= plies < MOST_PLIES:
         raise InputError(f"the number of plies runs from 0 to {MOST_PLIES - 1:,}, not to {plies}")
-    partition = Partition(Layout.choose(ending, layout, ranks), ranks)
-    stubs = StubBackend(partition, plies, trace)
-    fixpoint = Fixpoint(stubs, _unreachable)
-    for ply in fixpoint.plies():
+    chosen, accounts = Layout.choose(ending, layout, ranks), Accounts(*np.zeros((8, ranks)))
+    for stage in ending.stages:
+        _run_stage(Division(chosen, stage, ranks), plies, accounts, trace)
+    cells = round(accounts.written_cells.sum() / chosen.slice_cells)
+    require(cells == 2 * chosen.slices, "the stages overlap or leave a gap")
+    return Plan(chosen, ranks, plies, accounts)
+
+
+def _run_stage(
+    division: Division, plies: int, accounts: Accounts, trace: Callable[[str], None] | None
+) -> None:
+    stubs = Stubs(division, plies, accounts, trace)
+    fixpoint = Fixpoint(division, stubs, stubs, stubs)
+    for ply, _ in enumerate(map(len, fixpoint.plies())):
         if trace:
-            trace(f"# ply {ply.number} is decided")
-    for _ in fixpoint.values(lambda _: _unreachable):
-        pass
-    stubs.finish()
-    return Plan(partition, plies, stubs.accounts, stubs.own_words)
+            trace(f"# ply {ply} is decided")
+    _unwon = fixpoint.unwon  # is all that writing needs
+    del fixpoint
+    stubs.estimator.writing(BATCH_FACTOR)
 
 
 def least_bytes_per_rank(ending: Ending, ranks: int) -> int:
-    """Return what the two planes and the kernels' room take. No dry run can come out lower."""
-    words = ending.cells // ending.board.squares * parts_of(ending.board)
-    return INTERPRETER_BYTES + words * (2 * WORD_BYTES + ENTRY_BYTES) // ranks
+    """Return what two bitsets of an average stage take. No dry run can come out lower."""
+    words = ending.cells // ending.board.squares * parts_of(ending.board) // len(ending.stages)
+    return INTERPRETER_BYTES + 2 * words * WORD_BYTES // ranks

@@ -18,17 +18,17 @@ def forecast(
     plan: Plan, sizer: Sizer, folder: Folder, memory_bytes: int | None, seconds: float | None
 ) -> dict[str, Any]:
     """Return the fields of `dry-run --json`."""
-    ending = plan.partition.layout.ending
+    ending = plan.layout.ending
     phases = plan.seconds(sizer.speeds, sizer.network)
     missing = folder.missing(with_smaller(ending.smaller))
-    layout, calls = plan.partition.layout, sorted(plan.accounts.calls.items())
+    layout, calls = plan.layout, sorted(plan.accounts.calls.items())
     report: dict[str, Any] = {
         "material": str(ending.material),
         "metric": ending.metric.name,
-        "ranks": plan.partition.ranks,
+        "ranks": plan.ranks,
         "plies": plan.plies,
         "slices": layout.slices,
-        "leading_axes": layout.leading,
+        "leading_axes": len(layout.leading),
         "peak_bytes_per_rank": plan.peak_bytes_per_rank,
         "load_balance": round(plan.load_balance, 4),
         "bytes_exchanged": plan.bytes_exchanged,

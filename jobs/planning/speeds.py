@@ -7,20 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperboard.game.board import Board
-from hyperboard.game.material import Material
-from hyperboard.game.men import BLACK, SIDES, WHITE
-from hyperboard.game.metrics import METRICS
-from hyperboard.game.rules import Game
+from hyperboard.game.men import BLACK, WHITE
 from hyperboard.jobs.solving.settings import Settings
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
-from hyperboard.layouts.partition import Partition
+from hyperboard.layouts.partition import Division
 from hyperboard.runtime.arrays import Codes, Ints
 from hyperboard.runtime.world import World
-from hyperboard.solver.moves import captures_of, shifts_of
-from hyperboard.solver.stub_backend import StubBackend
-from hyperboard.storage.format import Storage
+from hyperboard.solver.exchange import Exchange
+from hyperboard.solver.moves import captures_of, shares_of
+from hyperboard.solver.seeds import Seeder
+from hyperboard.solver.stubs.loads import load_of
+from hyperboard.storage.compression import Compressor
 
 # A real table is far larger than the sample, and misses the processor's caches more often.
 _CACHE_PENALTY = 2
@@ -52,35 +50,32 @@ def _best_seconds(action: Callable[[], object]) -> float:
 
 
 def measure(settings: Settings) -> Speeds:
-    """Time the real back end on full fronts of four men, and the stubs' count of the same calls."""
-    ending = Ending(Game(Board()), Material.parse("KQvKR"), METRICS["dtm"])
-    layout = Layout.choose(ending)
-    random = np.random.default_rng(0)
-    noise = random.integers(1, 40, 1 << 16).astype(np.uint16)
+    """Time the real solver's parts on four men, with full frontiers and noise for values."""
+    ending, world = Ending.from_name("KQvKR.dtm"), World()
+    division = Division(Layout.choose(ending), 0, 1)
+    noise = np.random.default_rng(0).integers(1, 40, 1 << 16).astype(np.uint16)
 
-    def lookup(_men: str, _side: int, squares: Sequence[Ints]) -> Codes:
+    def lookup(_men: str, _side: int, squares: Sequence[Ints], _passed: Ints | int) -> Codes:
         return np.resize(noise, np.broadcast(*squares).shape)
 
-    real, stubs = settings.load_backend()(layout, World()), StubBackend(Partition(layout, 1), 0)
-    seconds = {}
-    for y in (real, stubs):
-        for side in SIDES:
-            y.load(side, shifts_of(ending, side))
-        white, black = y.placements(WHITE), y.placements(BLACK)
-        full = y.spread(y.meetings(BLACK, captures_of(ending, WHITE, royal=True)))
-        captures = captures_of(ending, WHITE)
-        seconds[y] = (
-            _best_seconds(lambda: y.predecessors(full, white)),  # noqa: B023
-            _best_seconds(lambda: y.exits(black, captures, lookup)),  # noqa: B023
-            _best_seconds(lambda: y.count([y.front(WHITE)])),  # noqa: B023
-        )
-    move_seconds, set_up_seconds, call_seconds = seconds[real]
-    stored = np.repeat(noise.astype(np.uint8), 2)
-    storage = Storage("0", len(stored), ())
-    deflate_seconds = _best_seconds(lambda: storage.deflate(stored, settings.compression))
+    shares = shares_of(division, 0)
+    backend, exchange = settings.load_backend()(shares), Exchange(world, shares)
+    seeder, captures = Seeder(world, division, shares, exchange, lookup), captures_of(ending, WHITE)
+    full = seeder.capture_cells(WHITE, captures_of(ending, WHITE, royal=True))
+    white, empty = backend.placements(WHITE, BLACK), full.emptied()
+    load = load_of(division.partitions.white, 0, WHITE, shares.white.shifts)
+    stored = np.repeat(noise.astype(np.uint8), 2)[: len(noise)]
+    compressor = Compressor(ending.board, len(stored), settings.compression)
+    words = int(load.own[0])
     return Speeds(
-        _CACHE_PENALTY * move_seconds / (stubs.accounts.word_moves[0] / 3),
-        _CACHE_PENALTY * set_up_seconds / (len(captures) * stubs.own_words[0]),
-        _CACHE_PENALTY * deflate_seconds / len(stored),
-        10 * call_seconds,
+        _CACHE_PENALTY
+        * _best_seconds(lambda: backend.predecessors(full, white))
+        / words
+        / load.moves,
+        _CACHE_PENALTY
+        * _best_seconds(lambda: seeder.seeds(WHITE, captures))
+        / words
+        / len(captures),
+        _CACHE_PENALTY * _best_seconds(lambda: compressor.deflate(stored)) / len(stored),
+        10 * _best_seconds(lambda: exchange.count([empty])),
     )

@@ -13,7 +13,7 @@ from hyperboard.checksums.publication import storing
 from hyperboard.jobs.planning.dry_run import dry_run, least_bytes_per_rank
 from hyperboard.jobs.planning.order import with_smaller
 from hyperboard.jobs.solving.progress import Progress
-from hyperboard.jobs.solving.run import Job
+from hyperboard.jobs.solving.run import Job, load_kernels
 from hyperboard.jobs.solving.settings import Settings
 from hyperboard.jobs.solving.stop_condition import StopCondition, Stopped
 from hyperboard.jobs.solving.table import Solved, find, make
@@ -55,7 +55,7 @@ def solve_all(
         ranks = counted(world.size, "rank")
         job.note(f"{len(missing)} to solve on {ranks}; MPI library: {world.library}")
         with loading_for_good():
-            settings.load_backend()  # now, so that no table's time includes it
+            load_kernels(settings)  # now, so that no table's time includes it
         world.rest()
     for _, same_level in itertools.groupby(endings, lambda ending: ending.level):
         level = list(same_level)
@@ -72,7 +72,13 @@ def _check_fit(job: Job, missing: Sequence[Ending], available_bytes: int) -> Non
     if needed <= available_bytes or layout.slices <= MOST_SLICES_TO_SIMULATE:
         needed, bound = dry_run(largest, ranks, 2, settings.layout).peak_bytes_per_rank, "about"
     if settings.backend == "numpy":
-        needed += NUMPY_BYTES_PER_WORD * layout.slices * layout.slice_words // ranks
+        needed += (
+            NUMPY_BYTES_PER_WORD
+            * layout.slices
+            * layout.slice_words
+            // ranks
+            // len(largest.stages)
+        )
     if needed > available_bytes:
         raise InputError(
             f"{largest.name} needs {bound} {format_bytes(needed)} of memory for each of "

@@ -1,19 +1,16 @@
-"""Checkpoints. One is a small sealed file that says how much of each rank's journal counts.
+"""Checkpoints. One is a small sealed file that says how much of the journal and the spool counts.
 
-Every run has a folder of its own in the table's work folder. A resumed run reads the old journals
-and writes new ones, so it may have any number of ranks, and never changes what it resumed from.
+Every run has a folder of its own in the table's work folder. A resumed run replays the old journals
+into new ones, so it may have any number of ranks, and never changes what it resumed from.
 """
 
-import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from hyperboard.checksums.errors import StorageError
+from hyperboard.checksums.errors import DamagedWorkError
 from hyperboard.checksums.publication import (
     TOKEN,
     entries,
@@ -22,21 +19,20 @@ from hyperboard.checksums.publication import (
     sync,
     write_sealed,
 )
-from hyperboard.jobs.solving.journal import Journal, JournalRecord, sound_records
+from hyperboard.jobs.solving import journal, journal_version_1
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
-from hyperboard.layouts.partition import Partition
-from hyperboard.runtime.arrays import Ints, distinct, starts_of
 from hyperboard.runtime.world import World
-from hyperboard.solver.fixpoint import outcomes
-from hyperboard.solver.primitives import Runs, joined
+from hyperboard.storage.draft import Draft
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 IDENTITY = "version", "ending", "built_from", "layout"  # the fields that say which work it saves
+JOURNALS_LINK = "journals"  # in a run's folder, if they lie elsewhere
 
 
 def journal_path(run_folder: Path, rank: int) -> Path:
-    return run_folder / f"{rank}.journal"
+    link = run_folder / JOURNALS_LINK
+    return (link.readlink() if link.is_symlink() else run_folder) / f"{rank}.journal"
 
 
 @dataclass(frozen=True)
@@ -49,63 +45,55 @@ class Checkpoint:
     leading: int
     ply: int  # the last that is complete, counting on through all stages
     journal_bytes: list[int]  # [rank]
+    # In version 1 the journals have all stages, and nothing has been written.
+    stage: int | None = None
+    first_ply: int = 0  # of that stage
+    draft: dict[str, Any] = field(default_factory=dict)
 
-    def partition(self, ending: Ending, ranks: int | None = None) -> Partition:
-        layout = Layout(ending, self.layout, self.leading)
-        return Partition(layout, ranks or len(self.journal_bytes))
+    def layout_of(self, ending: Ending) -> Layout:
+        return Layout.led_by_first(ending, self.layout, self.leading)
 
-    def _writers(self, ending: Ending, own: Ints) -> list[int]:
-        """Return the ranks whose journals have these slices."""
-        return distinct(self.partition(ending).owner(own)).tolist()  # type: ignore[no-any-return]
+    def records(
+        self, world: World, layout: Layout, stage: int | None
+    ) -> list[Iterator[journal.JournalRecord]]:
+        """Return this rank's share of the journals of a stage, or of all, each by ply."""
+        read = journal.read if self.version > 1 else partial(journal_version_1.read, stage=stage)
+        sizes = list(enumerate(self.journal_bytes))[world.rank :: world.size]
+        return [read(journal_path(self.path.parent, n), size, layout) for n, size in sizes if size]
 
-    def _records(self, writer: int) -> Iterator[JournalRecord]:
-        end, path = 0, journal_path(self.path.parent, writer)
-        records = sound_records(path)
-        while end < self.journal_bytes[writer]:
-            if (record := next(records, None)) is None:
-                raise StorageError(f"{path} is damaged")
-            yield record
-            end = record.end
+    def damage(self, world: World, ending: Ending) -> str | None:
+        """Read all that it counts on, and name a file that is damaged. Collective."""
 
-    def _is_whole(self, writer: int) -> bool:
-        ends = (record.end for record in sound_records(journal_path(self.path.parent, writer)))
-        return any(end >= self.journal_bytes[writer] for end in itertools.chain([0], ends))
+        def check() -> str | None:
+            layout = self.layout_of(ending)
+            try:
+                for records in self.records(world, layout, None):
+                    for _ in records:
+                        pass
+                with Draft(world, layout, self.path.parent, 1, self.draft) as draft:
+                    draft.spool.check_share()
+            except DamagedWorkError as error:
+                return str(error)
+            return None
 
-    def damage(self, world: World) -> str | None:
-        """Read all journals, and name one that is damaged. Collective."""
-        writers = range(world.rank, len(self.journal_bytes), world.size)
-        own = world.on_all(lambda: [writer for writer in writers if not self._is_whole(writer)])
-        damaged = list(itertools.chain(*world.allgather(own)))
-        return f"{journal_path(self.path.parent, damaged[0])} is damaged" if damaged else None
+        return min(world.union(filter(None, [world.on_all(check)])), default=None)
 
-    def plies(self, ending: Ending, own: Ints) -> Iterator[list[Runs]]:
-        """Yield what each ply decided in these slices."""
-        readers = [self._records(writer) for writer in self._writers(ending, own)]
-        heads = [next(reader, None) for reader in readers]
-
-        def taken(step: int, side: int, code: int) -> Iterator[JournalRecord]:
-            for index, head in enumerate(heads):
-                if head and (head.step, head.side, head.code % 2) == (step, side, code % 2):
-                    heads[index] = next(readers[index], None)
-                    yield head
-
-        for step in range(self.ply + 1):
-            found = ([record.runs for record in taken(step, *one)] for one in outcomes(0))
-            yield [_in_slots(own, joined(parts)) for parts in found]
+    def save(self) -> None:
+        fields = asdict(self)
+        del fields["path"]
+        with storing(self.path):
+            sync(self.path.parent)
+            write_sealed(self.path, fields)
+            sync(self.path.parent.parent)
 
 
-def _in_slots(own: Ints, runs: Runs) -> Runs:
-    """Keep the runs of our own slices, in order, and number them by slot."""
-    kept = np.flatnonzero(np.isin(runs.slots, own))
-    kept = kept[np.argsort(runs.slots[kept])]
-    starts = starts_of(runs.counts)
-    spans = [slice(starts[run], starts[run + 1]) for run in kept] or [slice(0)]
-    return Runs(
-        np.searchsorted(own, runs.slots[kept]),
-        runs.counts[kept],
-        np.concatenate([runs.words[span] for span in spans]),
-        np.concatenate([runs.bits[span] for span in spans]),
-    )
+def path_for(run_folder: Path, ply: int, written_slices: int) -> Path:
+    return run_folder / f"{ply:07}-{written_slices:09}.checkpoint"
+
+
+def spool_folders(path: Path, fields: dict[str, Any]) -> list[Path]:
+    """Return the runs whose written chunks a checkpoint counts on."""
+    return [path.parent.with_name(run) for run in fields.get("draft", {}).get("runs", [])]
 
 
 def run_folders(work_folder: Path) -> list[Path]:
@@ -114,14 +102,16 @@ def run_folders(work_folder: Path) -> list[Path]:
 
 def saved(work_folder: Path) -> list[tuple[Path, Any]]:
     """Return each checkpoint file, the most advanced first, and its fields or None if damaged."""
-    paths = [p for run in run_folders(work_folder) for p in entries(run, r"[0-9]+\.checkpoint")]
-    paths.sort(key=lambda path: path.name, reverse=True)
+    pattern = r"[0-9]+(-[0-9]+)?\.checkpoint"  # version 1 has the ply alone
+    paths = [path for run in run_folders(work_folder) for path in entries(run, pattern)]
+    paths.sort(key=lambda path: ("-" in path.name, path.name), reverse=True)
     return [(path, read_sealed(path)) for path in paths]
 
 
 def newest_ply(work_folder: Path) -> int | None:
     """Return how far the most advanced checkpoint has got, without reading its journals."""
-    return next((int(path.stem) for path, fields in saved(work_folder) if fields), None)
+    found = (int(path.stem.split("-")[0]) for path, fields in saved(work_folder) if fields)
+    return next(found, None)
 
 
 def find_usable(
@@ -130,61 +120,33 @@ def find_usable(
     layout: Layout,
     built_from: dict[str, str],
     warn: Callable[[str], None],
-) -> Checkpoint | None:
-    """Return the most advanced checkpoint that fits. Collective.
+) -> list[Checkpoint]:
+    """Return the most advanced checkpoint that fits, and then one of version 1. Collective.
 
-    Those that are passed over are named. Only those that were read and found damaged are removed.
+    The latter may know stages that the former has not reached. Those that are passed over are
+    named. Only those that were read and found damaged are removed.
     """
-    ending = layout.ending
+    ending, usable = layout.ending, list[Checkpoint]()
     for path, fields in world.on_root(lambda: saved(work_folder)):
         damage = misfit = None
+        if usable and not (
+            fields
+            and fields["version"] < usable[-1].version
+            and fields["leading"] == usable[0].leading
+        ):
+            continue
         if fields is None:
             damage = "it does not match its checksum"
-        elif fields["version"] != CHECKPOINT_VERSION:
+        elif fields["version"] > CHECKPOINT_VERSION:
             misfit = "another release made it"
         elif (found := Checkpoint(path, **fields)).layout != layout.name:
             continue
         elif (found.ending, found.built_from) != (ending.name, built_from):
             misfit = "it was made from other tables"
-        elif not (damage := found.damage(world)):
-            return found
+        elif not (damage := found.damage(world, ending)):
+            usable.append(found)
+            continue
         warn(f"checkpoint {path} is not used: {damage or misfit}")
         if damage:
             world.on_root(partial(path.unlink, missing_ok=True))
-    return None
-
-
-def save(
-    world: World,
-    run_folder: Path,
-    journal: Journal,
-    layout: Layout,
-    built_from: dict[str, str],
-    ply: int,
-) -> None:
-    """JournalRecord that the journals are complete up to this ply. Collective."""
-    world.on_all(journal.sync)
-    sizes = world.gather(journal.size_bytes)
-
-    def record() -> None:
-        path = run_folder / f"{ply:07}.checkpoint"
-        ending = layout.ending.name
-        fields = asdict(
-            Checkpoint(
-                path,
-                CHECKPOINT_VERSION,
-                ending,
-                built_from,
-                layout.name,
-                layout.leading,
-                ply,
-                sizes,
-            )
-        )
-        del fields["path"]
-        with storing(path):
-            sync(run_folder)
-            write_sealed(path, fields)
-            sync(run_folder.parent)
-
-    world.on_root(record)
+    return usable

@@ -18,7 +18,7 @@ class StopCondition:
     def __init__(self, seconds_left: float = math.inf) -> None:
         self._last_asked = time.monotonic()
         spare_seconds = min(60, abs(seconds_left) / 10)  # to save and exit
-        self._deadline = self._last_asked + seconds_left - spare_seconds
+        self.deadline = self._last_asked + seconds_left - spare_seconds
         self._longest_step = 0.0
         self.has_advanced = False  # until then the time limit waits, or a job might never end
 
@@ -28,7 +28,7 @@ class StopCondition:
         if self.has_advanced:
             self._longest_step = max(self._longest_step, now - self._last_asked)
         self._last_asked = now
-        late = (self.has_advanced or waiting) and now + self._longest_step > self._deadline
+        late = (self.has_advanced or waiting) and now + self._longest_step > self.deadline
         *signalled, ranks_late = world.sum([*(one in received for one in STOP_SIGNALS), late])
         names = [one.name for one, ranks in zip(STOP_SIGNALS, signalled, strict=True) if ranks]
         return names[0] if names else "the time limit" if ranks_late else None

@@ -5,8 +5,6 @@ import shutil
 import socket
 import time
 import traceback
-from collections import deque
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,28 +13,26 @@ from typing import Any
 from hyperboard.checksums import locks
 from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import (
-    new_token,
     publish,
     read_sealed,
     storing,
     sync,
     write_sealed,
 )
-from hyperboard.game.men import SIDES
 from hyperboard.jobs.solving.run import Job, Run
 from hyperboard.jobs.solving.status import is_done
 from hyperboard.jobs.solving.stop_condition import Stopped
 from hyperboard.jobs.solving.work_folder import WorkFolder
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.layout import STYLES
+from hyperboard.layouts.layout import SCHEMES
 from hyperboard.runtime.errors import FaultError, HyperboardError
 from hyperboard.runtime.machine import peak_memory_bytes
 from hyperboard.runtime.world import agreed, is_agreed
 from hyperboard.storage.folder import Folder
-from hyperboard.storage.format import Header, Storage, chunk_cells_for, palette_of
+from hyperboard.storage.format import Header
 from hyperboard.storage.integrity import check_bytes
 from hyperboard.storage.reader import Table
-from hyperboard.storage.writer import TableWriter
+from hyperboard.storage.writer import write_table
 from hyperboard.version import VERSION
 
 LOCK_POLL_SECONDS = (0.05, 5.0)  # at first, and at most
@@ -44,7 +40,7 @@ LOCK_POLL_SECONDS = (0.05, 5.0)  # at first, and at most
 
 @dataclass(frozen=True)
 class Solved:
-    """A table that `solve` made or found. The times are 0 for one that it found."""
+    """A table that `solve` made or found. The measurements are 0 for one that it found."""
 
     material: str
     metric: str
@@ -54,6 +50,9 @@ class Solved:
     reused: bool
     solve_seconds: float = 0.0
     write_seconds: float = 0.0
+    peak_bytes_per_rank: int = 0  # of the fullest rank, since its job started
+    bytes_exchanged: int = 0  # between all ranks
+    journal_bytes: int = 0  # the most that it took at one time
 
 
 def _names(ending: Ending) -> tuple[str, str, str]:
@@ -120,26 +119,25 @@ def _wait_for_lock(job: Job, work: WorkFolder) -> None:
 
 def _confirmation(job: Job, work: WorkFolder) -> dict[str, Any]:
     """Solve under another layout, and return what that run found. It survives a checkpoint."""
-    layout = next(name for name in STYLES if name != job.settings.layout)
+    layout = next(name for name in SCHEMES if name != job.settings.layout)
     path = work.confirmation(layout)
     confirmation: dict[str, Any] | None = job.world.on_root(lambda: read_sealed(path))
     if confirmation is None:
         with Run(job, work, layout) as run:
             run.solve()
-            job.world.on_all(lambda: deque(run.batches(), maxlen=0))
-            digest, statistics = run.summary()
+            digest, statistics = run.draft.summary()
         confirmation = {"layout": layout, "digest": digest, "statistics": statistics}
         job.world.on_root(lambda: write_sealed(path, confirmation))
     return confirmation
 
 
 def _solve(job: Job, work: WorkFolder) -> Solved:
-    world, started = job.world, time.perf_counter()
+    world, started, sent_bytes = job.world, time.perf_counter(), job.world.sent_bytes
     try:
         confirmation = _confirmation(job, work) if job.settings.confirm else None
         with Run(job, work, job.settings.layout) as run:
             run.solve()
-            solve_seconds = time.perf_counter() - started
+            solve_seconds = time.perf_counter() - started - run.write_seconds
             header = _write(job, work, run, solve_seconds, confirmation)
         if confirmation:
             world.on_all(lambda: _compare(header, confirmation))
@@ -154,7 +152,9 @@ def _solve(job: Job, work: WorkFolder) -> Solved:
     world.on_root(lambda: _publish(work, header))
     world.on_root(work.remove_runs)
     seconds = solve_seconds, time.perf_counter() - started - solve_seconds
-    return Solved(*_names(work.ending), work.table_path, header.digest, False, *seconds)
+    sent_bytes = int(world.sum([world.sent_bytes - sent_bytes])[0])
+    sizes = header.provenance["peak_bytes_per_rank"], sent_bytes, run.journal_bytes
+    return Solved(*_names(work.ending), work.table_path, header.digest, False, *seconds, *sizes)
 
 
 def _compare(header: Header, confirmation: dict[str, Any]) -> None:
@@ -168,34 +168,23 @@ def _compare(header: Header, confirmation: dict[str, Any]) -> None:
 def _write(
     job: Job, work: WorkFolder, run: Run, solve_seconds: float, confirmation: dict[str, Any] | None
 ) -> Header:
-    world, settings, ending = job.world, job.settings, run.layout.ending
-    token = world.broadcast(new_token())
-    palettes = tuple(palette_of(code for s, code in run.decided if s == side) for side in SIDES)
-    storage = Storage(token, chunk_cells_for(run.layout), palettes)
-    draft = work.draft(token)
-    sharded = 2 * ending.cells > settings.shard_cells
-    shards = work.shards(token) if sharded else None
-    writer = TableWriter(world, run.partition, storage, settings.compression, draft, shards)
-    with closing(writer):
-        writer.write(run.batches(), run.stop_if_asked)
-        digest, statistics = run.summary()
-        provenance = {
-            "program": f"hyperboard {VERSION}",
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "host": socket.gethostname(),
-            "mpi": world.library,
-            "ranks": world.size,
-            "backend": settings.backend,
-            "layout": run.layout.name,
-            "leading_axes": run.layout.leading,
-            "confirmed_by": confirmation and confirmation["layout"],
-            "solve_seconds": round(solve_seconds, 3),
-            "peak_bytes_per_rank": max(world.allgather(peak_memory_bytes())),
-        }
-        shard_list = writer.shard_list() if world.rank == 0 else []
-        header = Header(ending, storage, digest, statistics, provenance, run.built_from, shard_list)
-        writer.finish(header)
-    return header
+    world, settings, storage = job.world, job.settings, run.draft.spool.storage
+    provenance = {
+        "program": f"hyperboard {VERSION}",
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "host": socket.gethostname(),
+        "mpi": world.library,
+        "ranks": world.size,
+        "backend": settings.backend,
+        "layout": run.layout.name,
+        "leading_axes": len(run.layout.leading),
+        "confirmed_by": confirmation and confirmation["layout"],
+        "solve_seconds": round(solve_seconds, 3),
+        "peak_bytes_per_rank": max(world.allgather(peak_memory_bytes())),
+    }
+    header = Header(work.ending, storage, *run.draft.summary(), provenance, run.built_from, [])
+    shards = work.shards(storage.token) if 2 * work.ending.cells > settings.shard_cells else None
+    return write_table(world, run.draft.spool, header, work.draft(storage.token), shards)
 
 
 def _publish(work: WorkFolder, header: Header) -> None:

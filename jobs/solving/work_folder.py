@@ -33,6 +33,16 @@ def _clearing(method: Callable[["WorkFolder"], None]) -> Callable[["WorkFolder"]
     return guarded
 
 
+def _remove_run(folder: Path, keeps_spool: bool = False) -> None:
+    for path in entries(folder, r".*\.checkpoint") + entries(folder, r".*\.journal"):
+        path.unlink()
+    link = folder / checkpoints.JOURNALS_LINK
+    if link.is_symlink() and link.readlink().name.endswith(f".{folder.name}"):
+        shutil.rmtree(link.readlink(), ignore_errors=True)
+    if not keeps_spool:
+        shutil.rmtree(folder)
+
+
 class WorkFolder:
     def __init__(self, directory: Path, ending: Ending) -> None:
         folder = Folder(directory)
@@ -62,11 +72,14 @@ class WorkFolder:
     def confirmation(self, layout: str) -> Path:
         return self.path / f"{layout}.confirmation"
 
-    def new_run_folder(self) -> Path:
+    def new_run_folder(self, journal_directory: Path | None) -> Path:
         self.prune_runs()
         folder = self.path / f"run-{new_token()}"
         with storing(folder):
             folder.mkdir()
+            if journal_directory:
+                elsewhere = journal_directory.absolute() / f"{self.ending.name}.{folder.name}"
+                (folder / checkpoints.JOURNALS_LINK).symlink_to(elsewhere)
         return folder
 
     def remove_published_shards(self, token: str) -> None:
@@ -76,20 +89,21 @@ class WorkFolder:
     @_clearing
     def prune_runs(self) -> None:
         """Remove the runs that saved nothing, or that later checkpoints of the same work passed."""
-        kept, seen = set(), Counter[str]()
+        kept, spooled, seen = set(), set(), Counter[str]()
         for path, fields in checkpoints.saved(self.path):
             if fields:
                 work = canonical_json(list(map(fields.get, checkpoints.IDENTITY)))
                 seen[work] += 1
                 if seen[work] <= CHECKPOINTS_KEPT:
                     kept.add(path.parent)
+                    spooled.update(checkpoints.spool_folders(path, fields))
         for folder in set(checkpoints.run_folders(self.path)) - kept:
-            shutil.rmtree(folder)
+            _remove_run(folder, keeps_spool=folder in spooled)
 
     @_clearing
     def remove_runs(self) -> None:
         for folder in checkpoints.run_folders(self.path):
-            shutil.rmtree(folder)
+            _remove_run(folder)
 
     @_clearing
     def remove_confirmations(self) -> None:

@@ -1,5 +1,5 @@
-"""The compiled loops of the numba back end. Load them with `runtime.kernels.load`."""
+"""The compiled loops that all back ends share. Load them with `runtime.kernels.load`."""
 
-from hyperboard.solver.kernels import moving, sets, tables
+from hyperboard.solver.kernels import entries, packing, values
 
-__all__ = ["moving", "sets", "tables"]
+__all__ = ["entries", "packing", "values"]

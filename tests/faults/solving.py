@@ -11,7 +11,7 @@ from hyperboard.jobs.solving.run import Job
 from hyperboard.jobs.solving.stop_condition import StopCondition
 from hyperboard.jobs.solving.table import make
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.layout import STYLES
+from hyperboard.layouts.layout import SCHEMES
 from hyperboard.runtime.errors import HyperboardError
 from hyperboard.runtime.world import MessageError, MpiWorld, World, current_world, is_agreed
 from hyperboard.storage.integrity import check_bytes
@@ -102,7 +102,7 @@ def trial(folder, random, kind, confirm):
     world = current_world()
     chances = []
     while not any(chances):  # the ranks need not have any neighbours
-        name, layout = random.choice(NAMES), random.choice(list(STYLES))
+        name, layout = random.choice(NAMES), random.choice(list(SCHEMES))
         chances = [counts[kind] for counts in _chances(folder, name, layout, confirm)]
     (rank,) = random.choices(range(world.size), chances)
     injector = Injector(random, kind, random.randrange(chances[rank]) if rank == world.rank else -1)

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from hyperboard.layouts.layout import STYLES
+from hyperboard.layouts.layout import SCHEMES
 from tests.helpers.endings import (
     checkpoints_of,
     digest_of,
@@ -58,7 +58,7 @@ def test_a_job_that_is_stopped_after_every_step_still_ends(name, options, tmp_pa
 
 
 def test_any_number_of_ranks_and_any_back_end_can_resume(tmp_path, monkeypatch):
-    cases = [(name, layout) for name in (PAWNS, "KRBvKN.3x3.dtm") for layout in STYLES]
+    cases = [(name, layout) for name in (PAWNS, "KRBvKN.3x3.dtm") for layout in SCHEMES]
     for name, layout in cases:
         prepare(name, tmp_path / layout)
         with monkeypatch.context() as patch:  # as if begun on many ranks, with a further axis

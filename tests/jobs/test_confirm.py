@@ -4,7 +4,7 @@ from unittest import mock
 
 import pytest
 
-from hyperboard.layouts.layout import STYLES
+from hyperboard.layouts.layout import SCHEMES
 from tests.faults.campaigns import CAMPAIGNS, CONTROL, passed, run_campaigns, set_up
 from tests.helpers.endings import digest_of, header_of, litter, prepare, right_digest, solving
 from tests.helpers.running import call, run
@@ -25,12 +25,12 @@ def missing_mates(layout):
     return mock.patch.object(NumbaBackend, "cornered", cornered)
 
 
-@pytest.mark.parametrize("layout", STYLES)
+@pytest.mark.parametrize("layout", SCHEMES)
 def test_the_file_records_the_layout_that_confirmed_it(layout, tmp_path):
     call(*solving(NAME, tmp_path, "--confirm", "--layout", layout))
     for name in (NAME, "KRvK.4x4.dtm"):
         header = header_of(name, tmp_path)
-        assert header.provenance["confirmed_by"] in set(STYLES) - {layout}
+        assert header.provenance["confirmed_by"] in set(SCHEMES) - {layout}
         assert header.digest == right_digest(name)
     assert all(row["reused"] for row in call(*solving(NAME, tmp_path, "--confirm")).rows)
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.layout import STYLES, Layout
+from hyperboard.layouts.layout import SCHEMES, Layout
 from hyperboard.layouts.partition import Partition
 from hyperboard.solver.moves import shifts_of
 
 
-@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("style", SCHEMES)
 @pytest.mark.parametrize("ranks", [1, 2, 7, 60])
 @pytest.mark.parametrize(
     "name",
@@ -39,7 +39,7 @@ def test_every_rank_gets_the_ghosts_that_it_expects(name, ranks, style):
 
 
 def test_the_layouts_differ_in_every_respect():
-    layouts = [Layout.choose(Ending.from_name("KRBvKR.dtc"), style) for style in STYLES]
+    layouts = [Layout.choose(Ending.from_name("KRBvKR.dtc"), style) for style in SCHEMES]
     for trait in (
         lambda layout: layout.packed,
         lambda layout: tuple(layout.outer),

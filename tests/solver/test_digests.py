@@ -10,7 +10,7 @@ from hyperboard.game.men import SIDES
 from hyperboard.game.values import loss_in, win_in
 from hyperboard.jobs.solving.settings import BACKENDS
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.layout import STYLES, Layout
+from hyperboard.layouts.layout import SCHEMES, Layout
 from hyperboard.storage.folder import Folder
 from hyperboard.storage.reader import Table
 from tests.helpers.endings import digest_of, header_of, litter, prepare, right_digest, solving
@@ -32,7 +32,7 @@ def test_all_pawnless_endings_to_four_men_have_their_known_digests(metric):
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 7])
 def test_one_digest_for_every_rank_count_back_end_and_layout(ranks, tmp_path):
-    ways = [(name, backend, layout) for name in SMALL for backend in BACKENDS for layout in STYLES]
+    ways = [(name, backend, layout) for name in SMALL for backend in BACKENDS for layout in SCHEMES]
     if ranks > 3:  # on few cores their messages are slow
         ways = ways[1::4]
     folders = [tmp_path / "-".join(way) for way in ways]
@@ -51,7 +51,7 @@ def test_one_digest_for_every_rank_count_back_end_and_layout(ranks, tmp_path):
 def test_other_games_have_one_digest_on_any_ranks_and_back_end(tmp_path):
     names = ["KRvKX.3x10.X=NN.dtm", "KXvK.9x9.X=BN.dtm", "RRRvN.4x4.giveaway.dtm"]
     names += ["NPvP.3x5.suicide.double.dtz", "PPvP.3x5.suicide.double.dtz"]
-    ways = [(name, "--layout", layout) for name, layout in zip(names, cycle(STYLES), strict=False)]
+    ways = [(name, "--layout", layout) for name, layout in zip(names, cycle(SCHEMES), strict=False)]
     ways += [(name, "--backend", "numpy") for name in names[1:]]
     commands = []
     for number, (name, *options) in enumerate(ways):
@@ -72,7 +72,7 @@ def test_more_ranks_than_king_pairs_and_than_slices(tmp_path):
     wide, narrow = "KQRvKRB.3x3.dtm", "KQvKR.3x3.dtm"
     ranks = len(Ending.from_name(wide).index.orbits) + 1
     assert Layout.choose(Ending.from_name(narrow), ranks=ranks).slices < ranks
-    cases = [(wide, layout) for layout in STYLES] + [(narrow, "standard"), (narrow, "rotated")]
+    cases = [(wide, layout) for layout in SCHEMES] + [(narrow, "standard"), (narrow, "rotated")]
     commands = []
     for name, layout in cases:
         prepare(name, tmp_path / name / layout)

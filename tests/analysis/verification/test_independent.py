@@ -18,7 +18,7 @@ from hyperboard.analysis.verification.rulebook import Rulebook, State
 from hyperboard.game.metrics import METRICS
 from hyperboard.game.values import win_in
 from hyperboard.layouts.ending import Ending
-from hyperboard.layouts.layout import STYLES
+from hyperboard.layouts.layout import SCHEMES
 from tests.helpers.endings import reading, solving
 from tests.helpers.forging import forge
 from tests.helpers.games import random_ending
@@ -137,7 +137,7 @@ def test_the_solvers_agree_on_random_men_boards_and_rules(seed):
     chance = random.Random(seed)
     ending, backend = random_ending(chance), "numba" if seed % 4 else "numpy"
     words = solving(ending.name, "tables")[1:]
-    assert_proved(words, "--layout", chance.choice(list(STYLES)), "--backend", backend)
+    assert_proved(words, "--layout", chance.choice(list(SCHEMES)), "--backend", backend)
 
 
 @pytest.mark.parametrize(

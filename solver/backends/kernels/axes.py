@@ -1,8 +1,8 @@
 """Moves along each kind of axis, for a list of words of one slice, where a row is one word.
 
-To *push* is to add the cells that moves lead to, into the dense slice `hit`. To *strike* is to take
-from the list the cells that have a move into the dense slice `unless`; it closes up the list and
-returns its new length. Inner men move alike forwards and backwards, so one table serves both.
+To *unmove* is to add the cells that moves come from, into the dense slice `hit`. To *refute* is to
+take from the list the cells that have a move into the dense slice `unless`; it closes up the list
+and returns its new length. Inner men move alike forwards and backwards, so one table serves both.
 `leading` is the set of squares that the slice's leading men stand on.
 """
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from hyperboard.runtime.arrays import Numbers, Words
 from hyperboard.runtime.kernels import helper
-from hyperboard.solver.kernels.bits import (
+from hyperboard.runtime.vectors import (
     ONE,
     SIXTY_FOUR,
     ZERO,
@@ -21,7 +21,7 @@ from hyperboard.solver.kernels.bits import (
     only_if,
     rotate,
 )
-from hyperboard.solver.kernels.tables import Geometry, Moves
+from hyperboard.solver.backends.kernels.tables import Geometry, Moves
 
 BLOCK = 512  # entries that the packed man's moves are made for at a time
 CROWDED = 6  # from this many words in a line on, moving the whole line is faster
@@ -36,7 +36,7 @@ def _reflected(images: Words, word: np.uint64) -> np.uint64:
 
 
 @helper
-def push_link(
+def unmove_link(
     geometry: Geometry,
     symmetry: int | np.int64,
     between: np.uint64,
@@ -56,7 +56,7 @@ def push_link(
 
 
 @helper
-def strike_link(
+def refute_link(
     geometry: Geometry,
     symmetry: int,
     between: np.uint64,
@@ -89,7 +89,7 @@ def _end_of_line(geometry: Geometry, words: Numbers, entry: np.uint64) -> np.uin
 
 
 @helper
-def push_upper(
+def unmove_upper(
     geometry: Geometry, moves: Moves, man: int, leading: np.uint64, words: Numbers, bits: Words,
     hit: Words, line: Words,
 ) -> None:  # fmt: skip
@@ -118,7 +118,7 @@ def push_upper(
 
 
 @helper
-def strike_upper(
+def refute_upper(
     geometry: Geometry, moves: Moves, man: int, leading: np.uint64, words: Numbers, bits: Words,
     unless: Words, line: Words,
 ) -> int:  # fmt: skip
@@ -154,7 +154,7 @@ def strike_upper(
 
 
 @helper
-def push_along_line(
+def unmove_along_line(
     geometry: Geometry, ways: Words, leading: np.uint64, words: Numbers, bits: Words, hit: Words
 ) -> None:
     for entry in range(len(words)):
@@ -164,7 +164,7 @@ def push_along_line(
 
 
 @helper
-def strike_along_line(
+def refute_along_line(
     geometry: Geometry, ways: Words, leading: np.uint64, words: Numbers, bits: Words, unless: Words
 ) -> int:
     size = ZERO
@@ -183,24 +183,24 @@ def _move_packed(moves: Moves, origins: Words, empty: Words, reached: Words, siz
     for entry in range(size):
         reached[entry] = 0
     for step in range(len(moves.rotations)):
-        by, landings = moves.rotations[step], moves.landings[step, 0]
+        by, arrivals = moves.rotations[step], moves.arrivals[step, 0]
         if moves.slides[step]:
             twice, four_times = by + by, by + by + by + by
             for entry in range(size):
-                ray, free = origins[entry], empty[entry] & landings
+                ray, free = origins[entry], empty[entry] & arrivals
                 ray |= free & rotate(ray, by)
                 free &= rotate(free, by)
                 ray |= free & rotate(ray, twice)
                 free &= rotate(free, twice)
                 ray |= free & rotate(ray, four_times)
-                reached[entry] |= rotate(ray, by) & landings
+                reached[entry] |= rotate(ray, by) & arrivals
         else:
             for entry in range(size):
-                reached[entry] |= rotate(origins[entry], by) & landings
+                reached[entry] |= rotate(origins[entry], by) & arrivals
 
 
 @helper
-def push_packed(
+def unmove_packed(
     geometry: Geometry, moves: Moves, leading: np.uint64, words: Numbers, bits: Words, hit: Words,
     spare: Words,
 ) -> None:  # fmt: skip
@@ -215,7 +215,7 @@ def push_packed(
 
 
 @helper
-def strike_packed(
+def refute_packed(
     geometry: Geometry, moves: Moves, leading: np.uint64, words: Numbers, bits: Words,
     unless: Words, spare: Words,
 ) -> int:  # fmt: skip

@@ -145,6 +145,62 @@ def fan_in(code: _Code, line: Any, at: Any, table: Any, row: Any, taken: Any) ->
     )
 
 
+@_instruction
+def mark_equal(
+    code: _Code, marks: Any, array: Any, start: Any, distances: Any, usable: Any
+) -> None:
+    """Give each lane of `marks` a bit for each usable distance at which `array` repeats."""
+    here, bit = code.lanes(array, start), marks.type.pointee
+    found = code.splat(bit(0))
+    for choice in range(bit.width):
+        is_usable = code.trunc(code.lshr(usable, _WORD(choice)), ir.IntType(1))
+        distance = code.select(is_usable, code.load(code.gep(distances, [_WORD(choice)])), _WORD(0))
+        same = code.icmp_unsigned("==", here, code.lanes(array, code.sub(start, distance)))
+        found = code.select(same, code.or_(found, code.splat(bit(1 << choice))), found)
+    code.put(marks, start, code.and_(found, code.splat(code.trunc(usable, bit))))
+
+
+@_instruction
+def widen(code: _Code, target: Any, at: Any, source: Any, start: Any) -> None:
+    """Copy a vector into an array of wider numbers."""
+    code.put(
+        target, at, code.zext(code.lanes(source, start), ir.VectorType(target.type.pointee, 64))
+    )
+
+
+@_instruction
+def nonzero_bytes(code: _Code, word: Any) -> Any:
+    """Return a bit for each byte of a word that is not zero."""
+    is_zero = code.is_zero(code.bitcast(word, ir.VectorType(ir.IntType(8), 8)))
+    return code.zext(code.not_(code.bitcast(is_zero, ir.IntType(8))), _WORD)
+
+
+@_instruction
+def load_word(code: _Code, octets: Any, start: Any) -> Any:
+    return code.load(code.bitcast(code.gep(octets, [start]), _WORD.as_pointer()), align=1)
+
+
+@_instruction
+def store_word(code: _Code, octets: Any, start: Any, word: Any) -> None:
+    code.store(word, code.bitcast(code.gep(octets, [start]), _WORD.as_pointer()), align=1)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def array_at(_context: Any, address: Any, size: Any, element: Any) -> Any:
+    """Return a view of memory that something else keeps alive. `element` is a numpy type."""
+    kind = types.Array(element.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        array, width = context.make_array(kind)(context, builder), _WORD(kind.dtype.bitwidth // 8)
+        data = builder.inttoptr(values[0], array.data.type)
+        context.populate_array(
+            array, data=data, shape=[values[1]], strides=[width], itemsize=width, meminfo=None
+        )
+        return array._getvalue()
+
+    return kind(address, size, element), generate
+
+
 @helper
 def rotate(word: np.uint64, by: np.uint64) -> np.uint64:
     last = SIXTY_FOUR - ONE

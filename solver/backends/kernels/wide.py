@@ -1,4 +1,4 @@
-"""Pushing and striking, as in `axes`, where a row may be several words and a slide of any length.
+"""Unmoving and refuting, as in `axes`, where a row may be several words and a slide of any length.
 
 A set of squares is then an array of parts, and a line too long for a vector.
 """
@@ -7,8 +7,8 @@ import numpy as np
 
 from hyperboard.runtime.arrays import Numbers, Words
 from hyperboard.runtime.kernels import helper
-from hyperboard.solver.kernels.bits import ONE, SIXTY_FOUR, ZERO, lowest_bit, only_if
-from hyperboard.solver.kernels.tables import Geometry, Moves
+from hyperboard.runtime.vectors import ONE, SIXTY_FOUR, ZERO, lowest_bit, only_if
+from hyperboard.solver.backends.kernels.tables import Geometry, Moves
 
 BLOCK = 128  # rows that the packed man's moves are made for at a time
 ORIGINS, EMPTY, REACHED, RAY, NEXT_RAY = range(SHEETS := 5)  # each is [part, row of the block]
@@ -34,7 +34,7 @@ def _is_empty(squares: Words) -> bool:
 
 
 @helper
-def push_link(
+def unmove_link(
     geometry: Geometry, symmetry: int, between: Words, leading: Words, words: Numbers, bits: Words,
     hit: Words,
 ) -> None:  # fmt: skip
@@ -57,7 +57,7 @@ def push_link(
 
 
 @helper
-def strike_link(
+def refute_link(
     geometry: Geometry, symmetry: int, between: Words, leading: Words, words: Numbers, bits: Words,
     unless: Words,
 ) -> int:  # fmt: skip
@@ -81,9 +81,9 @@ def strike_link(
 @helper
 def move_outer(
     geometry: Geometry, moves: Moves, man: int, leading: Words, words: Numbers, bits: Words,
-    cells: Words, strikes: np.bool_,
+    cells: Words, refutes: np.bool_,
 ) -> int:  # fmt: skip
-    """Push into the slice `cells`, or strike what has a move into it."""
+    """Unmove into the slice `cells`, or refute what has a move into it."""
     origins, first_path, leaps = moves.origins[man], moves.first_path[man], moves.only_leaps[man]
     size, parts = ZERO, np.uint64(len(leading))
     for entry in range(len(words)):
@@ -93,11 +93,11 @@ def move_outer(
             movable, target = left, word + moves.distances[path]
             if not leaps:
                 movable &= _passable(geometry, leading, word, moves.between, path * parts)
-            if not strikes:
+            if not refutes:
                 cells[target] |= movable
             elif not (left := left & ~(movable & cells[target])):
                 break
-        if strikes:
+        if refutes:
             words[size], bits[size] = word, left
         size += np.uint64(left != 0)
     return int(np.int64(size))
@@ -106,7 +106,7 @@ def move_outer(
 @helper
 def _step(moves: Moves, step: int, sheets: Words, source: int, target: int, rows: int) -> bool:
     """Make one step from a sheet's squares, and say whether a slide could go on."""
-    parts, going = moves.landings.shape[1], ZERO
+    parts, going = moves.arrivals.shape[1], ZERO
     whole, by = np.int64(moves.rotations[step] // SIXTY_FOUR), moves.rotations[step] % SIXTY_FOUR
     for part in range(parts):
         high, low = (
@@ -114,9 +114,9 @@ def _step(moves: Moves, step: int, sheets: Words, source: int, target: int, rows
             sheets[source, (part - whole - 1) % parts],
         )
         ray, reached, empty = sheets[target, part], sheets[REACHED, part], sheets[EMPTY, part]
-        landings, rest = moves.landings[step, part], SIXTY_FOUR - ONE - by
+        arrivals, rest = moves.arrivals[step, part], SIXTY_FOUR - ONE - by
         for row in range(rows):
-            ends = (high[row] << by | low[row] >> ONE >> rest) & landings
+            ends = (high[row] << by | low[row] >> ONE >> rest) & arrivals
             reached[row] |= ends
             ray[row] = ends & empty[row]
             going |= ends & empty[row]
@@ -135,9 +135,9 @@ def _reach(moves: Moves, sheets: Words, rows: int) -> None:
 @helper
 def move_packed(
     geometry: Geometry, moves: Moves, leading: Words, words: Numbers, bits: Words, cells: Words,
-    strikes: np.bool_, sheets: Words, starts: Words,
+    refutes: np.bool_, sheets: Words, starts: Words,
 ) -> int:  # fmt: skip
-    """Push or strike, likewise. `starts` is room for the first word of each row of a block."""
+    """Unmove or refute, likewise. `starts` is room for the first word of each row of a block."""
     end = size = 0
     while end < len(words):
         first, rows = end, 0
@@ -147,15 +147,15 @@ def move_packed(
                 if rows == BLOCK:
                     break
                 for part in range(np.uint64(len(leading))):
-                    sheets[ORIGINS, part, rows] = cells[start + part] if strikes else ZERO
+                    sheets[ORIGINS, part, rows] = cells[start + part] if refutes else ZERO
                     sheets[EMPTY, part, rows] = ~(leading[part] | geometry.outer[start + part])
                     sheets[REACHED, part, rows] = ZERO
                 starts[rows], rows = start, rows + 1
-            if not strikes:
+            if not refutes:
                 sheets[ORIGINS, geometry.parts[words[end]], rows - 1] |= bits[end]
             end += 1
         _reach(moves, sheets, rows)
-        if strikes:
+        if refutes:
             row = 0
             for entry in range(first, end):
                 word, part = words[entry], geometry.parts[words[entry]]

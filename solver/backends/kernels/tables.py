@@ -13,15 +13,18 @@ from numpy.typing import NDArray
 
 from hyperboard.layouts.bitboards import WORD_BITS, bitboards, square_set
 from hyperboard.layouts.layout import Layout
-from hyperboard.layouts.shifts import Links, Shift, paths_of, steps_along
+from hyperboard.layouts.links import Links, Shift, paths_of, steps_along
+from hyperboard.layouts.share import Share
 from hyperboard.runtime.arrays import Flags, Ints, Numbers, Words, starts_of
+from hyperboard.solver.sparse import Runs
 
+ROOM_SLICES = 1
 LONGEST_COMPACT_SIDE = 9  # as far as a fill of three doublings reaches
 
 
 class Geometry(NamedTuple):
-    homes: Ints  # [own slot] -> the slot that moves inside a slice lead into
-    leading: Annotated[Words, 2]  # [own slot, part] -> the squares of the leading men
+    bases: Ints  # [own slot] -> the slot that moves inside a slice lead into
+    leading: Annotated[Words, 2]  # [slot, part] -> the squares of the leading men
     outer: Words  # [word] -> the squares of the outer men, in that part of the board
     unpacked: np.uint64  # how many men those are together
     row_cells: int
@@ -50,12 +53,33 @@ class Moves(NamedTuple):
     ways: Words  # [64 * origin + target] -> the squares between, or all if there is no such move
     # Along the packed axis.
     rotations: Words  # [step] -> by how many bits it turns a row
-    landings: Annotated[Words, 2]  # [step, part] -> the squares on which it can end
+    arrivals: Annotated[Words, 2]  # [step, part] -> the squares on which it can end
     slides: Flags  # [step]
 
 
-def geometry_of(layout: Layout, homes: Ints, leading: Words, outer: Words) -> Geometry:
-    board = layout.ending.board
+class Frontier(NamedTuple):
+    """The runs of a sparse bitset, by slot. They stay in their blocks, which must outlive this."""
+
+    first_run: Ints  # [slot]
+    counts: Ints  # [run]
+    words: Ints  # [run] -> the address in memory of its words' numbers
+    bits: Ints  # [run] -> likewise
+
+
+def frontier_of(share: Share, blocks: Sequence[Runs]) -> Frontier:
+    parts = [np.zeros((4, 0), np.int64)]
+    for slices, counts, words, bits in blocks:
+        starts = counts.cumsum() - counts
+        places = [one.ctypes.data + one.itemsize * starts for one in (words, bits)]
+        parts.append(np.array([slices, counts, *places]))
+    runs = np.concatenate(parts, axis=1)
+    slots = share.slots_of(runs[0])
+    first_run = starts_of(np.bincount(slots, minlength=len(share.slices)))
+    return Frontier(first_run, *runs[1:].take(slots.argsort(kind="stable"), axis=1))
+
+
+def geometry_of(share: Share) -> Geometry:
+    layout, board = share.layout, share.layout.ending.board
     strides = np.array([layout.stride_words(axis) for axis in layout.outer], np.int64)
     squares, images = layout.outer_squares(), layout.packed_images
     row_images = np.array([strides @ image[squares] for image in board.symmetries], np.uint32)
@@ -65,10 +89,10 @@ def geometry_of(layout: Layout, homes: Ints, leading: Words, outer: Words) -> Ge
     bits_of_byte = (np.arange(256) >> np.arange(8)[:, None] & 1).astype(np.uint64)
     undoes = (board.inverse_symmetries[:, None] == board.symmetries).all(axis=2)
     return Geometry(
-        homes,
-        leading,
-        outer.ravel(),
-        np.uint64(layout.leading + len(layout.outer)),
+        share.bases,
+        layout.leading_men(share.slices[: share.position_slots]),
+        layout.outer_men.ravel(),
+        np.uint64(len(layout.leading + layout.outer)),
         layout.row_cells,
         layout.whole_row,
         (np.arange(layout.slice_words) % layout.parts).astype(np.uint8),
@@ -97,7 +121,8 @@ def _ways(layout: Layout, shifts: Sequence[Shift]) -> Words | None:
     return ways
 
 
-def moves_of(layout: Layout, shifts: Sequence[Shift], links: Links, own_slots: int) -> Moves:
+def moves_of(share: Share) -> Moves:
+    layout, shifts, links = share.layout, share.shifts, share.links
     board, ways = layout.ending.board, _ways(layout, shifts)
     upper = layout.outer if ways is None else layout.outer[:-1]
     movers = [axis for axis in upper if steps_along(axis, shifts)]
@@ -115,10 +140,10 @@ def moves_of(layout: Layout, shifts: Sequence[Shift], links: Links, own_slots: i
         (north * board.files + east) % (layout.parts * WORD_BITS) for east, north, _ in steps
     ]
     targets = [board.neighbours(step.east, step.north) for step in steps]
-    landings = np.array([square_set(to[to >= 0], board) for to in targets], np.uint64)
+    arrivals = np.array([square_set(to[to >= 0], board) for to in targets], np.uint64)
     return Moves(
         ways is not None,
-        starts_of(np.bincount(links.row, minlength=own_slots)),
+        starts_of(np.bincount(links.origin, minlength=len(share.own))),
         links,
         np.repeat(origins.astype(np.uint8), layout.parts, axis=1),
         first_path,
@@ -127,6 +152,6 @@ def moves_of(layout: Layout, shifts: Sequence[Shift], links: Links, own_slots: i
         only_leaps,
         np.zeros(0, np.uint64) if ways is None else ways,
         np.array(rotations, np.uint64),
-        landings.reshape(len(steps), layout.parts),
+        arrivals.reshape(len(steps), layout.parts),
         np.array([step.slides for step in steps], bool),
     )

@@ -1,14 +1,14 @@
 """A move as a shift along an axis, and what that means along a leading axis."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hyperboard.game.board import Board
-from hyperboard.game.men import PAWNS, Step
-from hyperboard.layouts.bitboards import bitboards, parts_of
+from hyperboard.game.men import Step
+from hyperboard.layouts.bitboards import parts_of
 from hyperboard.layouts.layout import Layout
 from hyperboard.runtime.arrays import Ints, Words, members
 
@@ -51,18 +51,6 @@ def paths_of(board: Board, steps: tuple[Step, ...]) -> Paths:
     return Paths(origins, targets, np.frombuffer(sets, "<u8").reshape(-1, parts_of(board)).copy())
 
 
-@lru_cache(256)
-def _pawn_paths(board: Board, steps: tuple[Step, ...], backwards: bool) -> Paths:
-    """A pawn's longer step starts on his second rank, and passes over a square."""
-    origin, target, _ = paths_of(board, steps)
-    double = abs(target - origin) > board.files
-    possible = ~double | (board.advance(origin, any(step.north < 0 for step in steps)) == 1)
-    between = bitboards([(origin + target) // 2], len(origin), board) * double[:, None]
-    columns = (target, origin, between) if backwards else (origin, target, between)
-    order = np.argsort(columns[0][possible], kind="stable")
-    return Paths._make(column[possible][order] for column in columns)
-
-
 def steps_along(axis: int, shifts: Sequence[Shift]) -> tuple[Step, ...]:
     return tuple(shift.step for shift in shifts if shift.axis == axis)
 
@@ -70,24 +58,10 @@ def steps_along(axis: int, shifts: Sequence[Shift]) -> tuple[Step, ...]:
 class Links(NamedTuple):
     """Moves along leading axes. Each leads from every cell of one slice into another slice."""
 
-    row: Ints  # which of the slices asked about the move starts in
+    origin: Ints  # which of the slices asked about the move starts in
     target: Ints  # the slice that it ends in
     symmetry: Ints  # maps the position after the move to its cell in the target
     between: Annotated[Words, 2]  # the squares that must be empty, before the symmetry
-
-
-def _links_along(layout: Layout, slices: Ints, axis: int, paths: Paths) -> Links:
-    placements = layout.placements(slices)
-    starts = np.searchsorted(paths.origin, np.arange(layout.squares + 1))
-    row, path = members(starts, placements[axis])
-    moved = [paths.target[path] if a == axis else at[row] for a, at in enumerate(placements)]
-    between, passed = paths.between[path], None
-    if layout.ending.men[axis] in PAWNS:
-        passed = np.where(between.any(axis=1), (paths.origin + paths.target)[path] // 2, -1)
-    target, symmetry = layout.locate(moved, passed)
-    blockers = between & bitboards(placements, len(slices), layout.ending.board)[row]
-    possible = (target >= 0) & ~blockers.any(axis=1)
-    return Links(row[possible], target[possible], symmetry[possible], between[possible])
 
 
 def joined_links(parts: Iterable[Links]) -> Links:
@@ -99,16 +73,14 @@ def links_from(layout: Layout, shifts: Sequence[Shift], slices: Ints) -> Links:
 
     A target in which two leading men share a square stands for a capture.
     """
-    board, parts = layout.ending.board, []
-    for axis, man in enumerate(layout.ending.men[: layout.leading]):
-        steps = steps_along(axis, shifts)
-        paths = _pawn_paths(board, steps, False) if man in PAWNS else paths_of(board, steps)
-        parts.append(_links_along(layout, slices, axis, paths))
+    placements, taken, parts = layout.placements(slices), layout.leading_men(slices), []
+    for place, axis in enumerate(layout.leading):
+        paths = paths_of(layout.ending.board, steps_along(axis, shifts))
+        starts = np.searchsorted(paths.origin, np.arange(layout.squares + 1))
+        origin, path = members(starts, placements[place])
+        moved = placements[:, origin]
+        moved[place] = paths.target[path]
+        links = Links(origin, *layout.locate(list(moved)), paths.between[path])
+        possible = (links.target >= 0) & ~(links.between & taken[origin]).any(axis=1)
+        parts.append(Links._make(column[possible] for column in links))
     return joined_links(parts)
-
-
-def retractions_from(layout: Layout, shifts: Sequence[Shift], slices: Ints) -> Iterator[Links]:
-    """Yield the pawns' moves into these slices, backwards. All other moves undo each other."""
-    for axis in range(layout.ending.pawns):
-        paths = _pawn_paths(layout.ending.board, steps_along(axis, shifts), True)
-        yield _links_along(layout, slices, axis, paths)

@@ -1,0 +1,57 @@
+"""The values that a stage's exits lead to: from the smaller tables, and from earlier stages."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from cachetools import LRUCache
+
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.arrays import Codes, Ints
+from hyperboard.storage.bulk import look_up
+from hyperboard.storage.folder import Folder
+from hyperboard.storage.reader import Table
+from hyperboard.storage.spool import Spool
+
+CACHE_BYTES = (2 << 20, 40 << 20)  # at least and at most
+
+
+def cache_bytes_for(ending: Ending) -> int:
+    """Return room for a few orbits of the smaller tables, which neighbouring batches need again."""
+    orbits = sum(2 * 2 * small.index.orbit_cells for small in ending.smaller)
+    return min(max(orbits, CACHE_BYTES[0]), CACHE_BYTES[1])
+
+
+class SuccessorValues:
+    """It has a cache of its own, so that two runs that confirm each other share no data."""
+
+    def __init__(self, directory: Path, ending: Ending) -> None:
+        self._ending, self._folder, self._tables = ending, Folder(directory, 0), dict[str, Table]()
+        self._chunks: LRUCache[tuple[Table, int, int], Codes] = LRUCache(
+            cache_bytes_for(ending), lambda codes: codes.nbytes + 400
+        )
+
+    def close(self) -> None:
+        """Release the cache and the files, until they are next needed."""
+        self._chunks.clear()
+        self._folder.close()
+
+    def digests(self) -> dict[str, str]:
+        return {one.name: self._folder.table(one).header.digest for one in self._ending.smaller}
+
+    def _chunk(self, table: Table, side: int, number: int) -> Codes:
+        if (codes := self._chunks.get((table, side, number))) is None:
+            codes = self._chunks[table, side, number] = table.chunk(side, number)
+        return codes
+
+    def look_up(
+        self, spool: Spool, men: str, side: int, squares: Sequence[Ints], en_passant: Ints | int
+    ) -> Codes:
+        positions = men, side, squares, en_passant
+        if men == self._ending.men:
+            return look_up(self._ending.index, spool.storage.chunk_cells, spool.chunk, *positions)
+        if men not in self._tables:
+            self._tables[men] = self._folder.table(self._ending.with_men(men))
+        table = self._tables[men]
+        read = partial(self._chunk, table)
+        return look_up(table.ending.index, table.chunk_cells, read, *positions)

@@ -1,0 +1,63 @@
+"""Kernels that fill and change dense bitsets."""
+
+from typing import Annotated
+
+import numpy as np
+
+from hyperboard.runtime.arrays import Ints, Numbers, Words
+from hyperboard.runtime.kernels import helper, kernel
+from hyperboard.runtime.vectors import ZERO, only_if, popcount
+from hyperboard.solver.backends.kernels.tables import Geometry
+
+
+@helper
+def free_cells(
+    leading: Words, outer: Words, unpacked: np.uint64, word: np.uint64, part: np.uint64
+) -> np.uint64:
+    """Return a word's cells in which no two men share a square. The arguments are `Geometry`'s."""
+    men = ZERO
+    for other in range(np.uint64(len(leading))):
+        men += popcount(leading[other] | outer[word - part + other])
+    return only_if(men == unpacked, ~(leading[part] | outer[word]))
+
+
+@helper
+def fill_free(geometry: Geometry, slot: int, free: Words) -> None:
+    """Write a whole slice of them."""
+    outer, unpacked, leading = geometry.outer, geometry.unpacked, geometry.leading[slot]
+    if len(leading) == 1:  # the same, in a form that the compiler turns into vectors
+        led, row = leading[0], geometry.whole_row[0]
+        for word in range(len(outer)):
+            taken = led | outer[word]
+            free[word] = row & ~taken if popcount(taken) == unpacked else ZERO
+        return
+    for word in range(len(outer)):
+        part = np.uint64(geometry.parts[word])
+        cells = free_cells(leading, outer, unpacked, np.uint64(word), part)
+        free[word] = cells & geometry.whole_row[part]
+
+
+@kernel
+def keep_free(
+    geometry: Geometry, first_slot: int, bitset: Annotated[Words, 2], out: Annotated[Words, 2]
+) -> None:
+    """Write the free cells of some slots: those in `bitset`, or all if that has no slots."""
+    for index in range(len(out)):
+        fill_free(geometry, first_slot + index, out[index])
+        if len(bitset):
+            free, cells = out[index], bitset[first_slot + index]
+            for word in range(len(free)):
+                free[word] &= cells[word]
+
+
+@kernel
+def change(
+    bitset: Annotated[Words, 2], slots: Ints, counts: Ints, words: Numbers, bits: Words, adds: bool
+) -> None:
+    """Add runs to a bitset, or take them out."""
+    start, added = ZERO, only_if(adds, ~ZERO)
+    for run in range(len(slots)):
+        cells, end = bitset[slots[run]], start + np.uint64(counts[run])
+        for entry in range(start, end):
+            cells[words[entry]] = cells[words[entry]] & ~bits[entry] | bits[entry] & added
+        start = end

@@ -1,0 +1,91 @@
+"""The tuned back end. Importing it loads the kernels, and compiles them the first time."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hyperboard.game.men import ByColor, by_color
+from hyperboard.layouts.bitboards import WORD_BITS
+from hyperboard.layouts.share import Share, batch_slices
+from hyperboard.runtime.arrays import Words
+from hyperboard.runtime.kernels import load
+from hyperboard.solver.backends.dense import DenseBitset, blank_bitset
+from hyperboard.solver.backends.interface import Backend
+from hyperboard.solver.sparse import Runs, SparseBitset
+
+if TYPE_CHECKING:
+    from hyperboard.solver.backends import kernels
+else:
+    kernels = load("hyperboard.solver.backends.kernels")
+
+_NO_BITSET = np.zeros((0, 0), np.uint64)
+
+
+class NumbaBackend(Backend[DenseBitset, SparseBitset]):
+    def __init__(self, shares: ByColor[Share]) -> None:
+        self._shares, slice_words = shares, shares.white.layout.slice_words
+        self._geometries = by_color(lambda side: kernels.tables.geometry_of(shares[side]))
+        self._moves = by_color(lambda side: kernels.tables.moves_of(shares[side]))
+        # Room that the kernel works in, made once because fresh memory is slow to touch.
+        self._room = np.zeros((kernels.tables.ROOM_SLICES, slice_words + 2 * WORD_BITS), np.uint64)
+        entries = (2 * batch_slices(shares.white.partition) + 1) * slice_words + WORD_BITS
+        self._words, self._bits = np.empty(entries, np.uint32), np.empty(entries, np.uint64)
+
+    def blank(self, side: int, mover: int) -> DenseBitset:
+        return blank_bitset(side, self._shares[mover])
+
+    def placements(self, side: int, mover: int) -> DenseBitset:
+        bitset = self.blank(side, mover)
+        cells = bitset.words[: self._shares[mover].position_slots]
+        kernels.sets.keep_free(self._geometries[mover], 0, _NO_BITSET, cells)
+        return bitset
+
+    def positions(self, bitset: DenseBitset, slots: slice) -> Words:
+        cells = np.empty_like(bitset.words[slots])
+        kernels.sets.keep_free(self._geometries.white, slots.start, bitset.words, cells)
+        return cells
+
+    def include(self, bitset: DenseBitset, cells: SparseBitset) -> None:
+        self._change(bitset, cells, True)
+
+    def exclude(self, bitset: DenseBitset, cells: SparseBitset) -> None:
+        self._change(bitset, cells, False)
+
+    def _change(self, bitset: DenseBitset, cells: SparseBitset, adds: bool) -> None:
+        for slices, counts, words, bits in cells.blocks:
+            slots = self._shares[cells.mover].slots_of(slices)
+            kernels.sets.change(bitset.words, slots, counts, words, bits, adds)
+
+    def predecessors(
+        self, frontier: SparseBitset, within: DenseBitset, unless: DenseBitset | None = None
+    ) -> SparseBitset:
+        return self._find(kernels.predecessors.UNMOVED, frontier.blocks, within, unless)
+
+    def without_moves(
+        self, within: DenseBitset, legal: DenseBitset, among: SparseBitset | None = None
+    ) -> SparseBitset:
+        if among:
+            return self._find(kernels.predecessors.GIVEN, among.blocks, within, legal)
+        return self._find(kernels.predecessors.ALL, [], within, legal)
+
+    def _find(
+        self, candidates: int, blocks: list[Runs], within: DenseBitset, unless: DenseBitset | None
+    ) -> SparseBitset:
+        side, share = within.side, self._shares[within.side]
+        found = SparseBitset(side, side)
+        if not blocks and candidates != kernels.predecessors.ALL:
+            return found
+        frontier = kernels.tables.frontier_of(share, blocks)
+        counts, first = np.zeros_like(share.own), 0
+        bitsets = within.words, unless.words if unless else _NO_BITSET
+        while first < len(share.own):
+            end, size = kernels.predecessors.find(
+                self._geometries[side], self._moves[side], frontier, candidates, *bitsets,
+                self._room, first, counts, self._words, self._bits,
+            )  # fmt: skip
+            if size:
+                slots = first + counts[first:end].nonzero()[0]
+                words, bits = self._words[:size].copy(), self._bits[:size].copy()
+                found.blocks.append(Runs(share.own[slots], counts[slots], words, bits))
+            first = end
+        return found

@@ -1,0 +1,74 @@
+"""Making, counting and selecting the entries of sparse bitsets."""
+
+from typing import Annotated
+
+import numpy as np
+
+from hyperboard.runtime.arrays import Flags, Ints, Numbers, Words
+from hyperboard.runtime.kernels import kernel
+from hyperboard.runtime.vectors import ZERO, popcount
+
+
+@kernel
+def count(counts: Ints, words: Numbers, bits: Words, weights: Ints, slice_words: int) -> int:
+    """Count the cells, each with its run's weight. Return -1 if an entry is out of bounds."""
+    if counts.sum() != len(bits) or counts.min() < 0:
+        return -1
+    start = total = 0
+    for run in range(len(counts)):
+        numbers, sets = words[start : start + counts[run]], bits[start : start + counts[run]]
+        cells, highest = ZERO, np.uint32(0)
+        for entry in range(len(sets)):
+            cells, highest = cells + popcount(sets[entry]), max(highest, numbers[entry])
+        if highest >= slice_words:
+            return -1
+        start, total = start + counts[run], total + np.int64(cells) * weights[run]
+    return total
+
+
+@kernel
+def copy_runs(
+    counts: Ints, words: Numbers, bits: Words, kept: Flags, out_words: Numbers, out_bits: Words
+) -> None:
+    start = size = ZERO
+    for run in range(len(counts)):
+        for entry in range(np.uint64(counts[run] * kept[run])):
+            out_words[size + entry], out_bits[size + entry] = (
+                words[start + entry],
+                bits[start + entry],
+            )
+        start, size = start + np.uint64(counts[run]), size + np.uint64(counts[run] * kept[run])
+
+
+@kernel
+def group(addresses: Ints, slice_words: int, words: Numbers) -> tuple[Ints, Ints]:
+    """Write each entry's number in its slice, and return the slices and their counts."""
+    slices, counts = np.empty(len(words), np.int64), np.empty(len(words), np.int64)
+    runs = entry = 0
+    while entry < len(words):
+        slices[runs], first = addresses[entry] // slice_words, entry
+        start = slices[runs] * slice_words
+        words[entry], entry = addresses[entry] - start, entry + 1
+        while entry < len(words) and 0 <= addresses[entry] - start < slice_words:
+            words[entry], entry = addresses[entry] - start, entry + 1
+        counts[runs], runs = entry - first, runs + 1
+    return slices[:runs].copy(), counts[:runs].copy()
+
+
+@kernel
+def collect(cells: Annotated[Words, 2]) -> tuple[Ints, Numbers, Words]:
+    """List the words of some slices that are not zero, and count them by slice."""
+    counts = np.zeros(len(cells), np.int64)
+    for index in range(len(cells)):
+        dense, found = cells[index], 0
+        for word in range(len(dense)):
+            found += dense[word] != 0
+        counts[index] = found
+    words, bits = np.empty(counts.sum() + 1, np.uint32), np.empty(counts.sum() + 1, np.uint64)
+    size = ZERO
+    for index in range(len(cells)):
+        dense = cells[index]
+        for word in range(len(dense) if counts[index] else 0):
+            words[size], bits[size] = word, dense[word]
+            size += np.uint64(dense[word] != 0)
+    return counts, words[:size], bits[:size]

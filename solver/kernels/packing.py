@@ -1,0 +1,110 @@
+"""Entries to and from the codec's four streams of bytes.
+
+For each entry, `heads` has its gap times four plus the choice of a neighbour, and `masks` says
+which of its bytes are in `octets`. A long gap goes on in `gaps`, seven bits to a byte.
+"""
+
+import numpy as np
+
+from hyperboard.runtime.arrays import Bytes, Ints, Words
+from hyperboard.runtime.kernels import helper, kernel
+from hyperboard.runtime.vectors import ONE, ZERO, load_word, nonzero_bytes, popcount, store_word
+
+LONG_GAP = np.uint64(63)
+_RING = 1024  # recent words are remembered by their address, modulo this
+_LAST, _SEVEN, _MORE = np.uint64(_RING - 1), np.uint64(7), np.uint64(128)
+
+
+def _byte_moves() -> Words:
+    """For each mask of bytes: those that move down by one, by two and by four, and then all."""
+    moves = np.zeros((256, 4), np.uint64)
+    for mask in range(256):
+        for kept, place in enumerate(byte for byte in range(8) if mask >> byte & 1):
+            moves[mask, 3] |= np.uint64(255 << 8 * place)
+            for step in range(3):
+                if (place - kept) >> step & 1:
+                    moves[mask, step] |= np.uint64(255 << 8 * place)
+                    place -= 1 << step
+    return moves
+
+
+_BYTE_MOVES = _byte_moves()
+
+
+@helper
+def _closed_up(word: np.uint64, mask: np.uint64) -> np.uint64:
+    for step in range(3):
+        moving = word & _BYTE_MOVES[mask, step]
+        word = word ^ moving | moving >> np.uint64(8 << step)
+    return word
+
+
+@helper
+def _spread_out(word: np.uint64, mask: np.uint64) -> np.uint64:
+    for step in range(3):
+        moved = _BYTE_MOVES[mask, 2 - step]
+        word = word & ~moved | word << np.uint64(32 >> step) & moved
+    return np.uint64(word & _BYTE_MOVES[mask, 3])
+
+
+@helper
+def _neighbours(ring: Words, address: np.uint64, line: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """One may be stale. It is then only a bad guess, which the reader makes too."""
+    return ring[address - line & _LAST], ring[address - np.uint64(8) * line & _LAST]
+
+
+@helper
+def _cost(difference: np.uint64, choice: int) -> int:
+    return int(np.int64(popcount(difference))) << 2 | choice
+
+
+@kernel
+def pack(addresses: Ints, bits: Words, line_words: int) -> tuple[Bytes, Bytes, Bytes, Bytes]:
+    count, ring, line = len(bits), np.zeros(_RING, np.uint64), np.uint64(line_words)
+    heads, masks = np.empty(count, np.uint8), np.empty(count, np.uint8)
+    octets, gaps = np.empty(8 * count + 8, np.uint8), np.empty(9 * count + 1, np.uint8)
+    guesses = np.zeros(4, np.uint64)
+    before = previous = octet = gap_byte = ZERO
+    for entry in range(count):
+        address, word = np.uint64(addresses[entry]), bits[entry]
+        near, far = _neighbours(ring, address, line)
+        choice = min(_cost(word, 0), _cost(word ^ previous, 1))
+        choice = min(choice, _cost(word ^ near, 2), _cost(word ^ far, 3))
+        guesses[1], guesses[2], guesses[3] = previous, near, far
+        guess = guesses[choice & 3]
+        gap = address - before
+        heads[entry] = np.int64(min(gap, LONG_GAP)) << 2 | choice & 3
+        rest = gap - LONG_GAP if gap >= LONG_GAP else ZERO
+        while rest >= _MORE:
+            gaps[gap_byte], gap_byte, rest = rest | _MORE, gap_byte + ONE, rest >> _SEVEN
+        gaps[gap_byte] = rest
+        gap_byte += np.uint64(gap >= LONG_GAP)
+        mask = nonzero_bytes(word ^ guess)
+        store_word(octets, octet, _closed_up(word ^ guess, mask))
+        masks[entry], octet = mask, octet + popcount(mask)
+        ring[address & _LAST], before, previous = word, address, word
+    return heads, masks, octets[:octet], gaps[:gap_byte]
+
+
+@kernel
+def unpack(streams: Bytes, octet_count: int, line_words: int, addresses: Ints, bits: Words) -> None:
+    """`streams` has all four, and eight bytes to spare."""
+    count, ring, line = len(bits), np.zeros(_RING, np.uint64), np.uint64(line_words)
+    heads, masks, guesses = streams[:count], streams[count:], np.zeros(4, np.uint64)
+    address, octet, gap_byte = ZERO, np.uint64(2 * count), np.uint64(2 * count + octet_count)
+    for entry in range(count):
+        gap, mask = np.uint64(heads[entry] >> 2), np.uint64(masks[entry])
+        address += gap
+        shift, more = ZERO, gap == LONG_GAP
+        while more:
+            byte, gap_byte = np.uint64(streams[gap_byte]), gap_byte + ONE
+            address, shift, more = (
+                address + ((byte & ~_MORE) << shift),
+                shift + _SEVEN,
+                byte >= _MORE,
+            )
+        guesses[2], guesses[3] = _neighbours(ring, address, line)
+        word = _spread_out(load_word(streams, octet), mask) ^ guesses[heads[entry] & 3]
+        octet += popcount(mask)
+        ring[address & _LAST] = guesses[1] = bits[entry] = word
+        addresses[entry] = address

@@ -1,0 +1,89 @@
+"""Sparse bitsets: only the words that are not zero, with their places. They lie in main memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hyperboard.runtime.arrays import Ints, Numbers, Words, starts_of
+from hyperboard.solver.compiled import kernels
+
+ENTRY_BYTES = 12  # a word and its number
+
+
+class Entries(NamedTuple):
+    """Words, each with its address."""
+
+    addresses: Ints
+    bits: Words
+
+
+class Runs(NamedTuple):
+    """Words in the order of their addresses, as one run for each slice that has any."""
+
+    slices: Ints  # [run]
+    counts: Ints  # [run] -> how many of the following entries it has
+    words: Numbers  # [entry] -> number of the word in its slice
+    bits: Words  # [entry]
+
+    def entries(self, slice_words: int) -> Entries:
+        addresses = np.repeat(self.slices * slice_words, self.counts)
+        addresses += self.words
+        return Entries(addresses, self.bits)
+
+    def only(self, slices: Ints) -> "Runs":
+        """Return the runs of some slices, which must be in order."""
+        kept = slices[slices[:-1].searchsorted(self.slices)] == self.slices
+        size = int(self.counts @ kept)
+        part = Runs(
+            self.slices[kept], self.counts[kept], np.empty(size, "u4"), np.empty(size, "u8")
+        )
+        kernels.entries.copy_runs(self.counts, self.words, self.bits, kept, part.words, part.bits)
+        return part
+
+    def split(self, firsts: Ints) -> Iterator[tuple[int, "Runs"]]:
+        """Cut before each of some slices. Yield the parts, each with its first one's index."""
+        cuts = [*self.slices.searchsorted(firsts).tolist(), len(self.slices)]
+        starts = starts_of(self.counts)
+        for index in np.flatnonzero(np.diff(cuts)).tolist():
+            runs = slice(cuts[index], cuts[index + 1])
+            span = slice(starts[runs.start], starts[runs.stop])
+            yield (
+                index,
+                Runs(self.slices[runs], self.counts[runs], self.words[span], self.bits[span]),
+            )
+
+
+def runs_of(entries: Entries, slice_words: int) -> Runs:
+    """`entries` must be in order."""
+    words = np.empty(len(entries.bits), np.uint32)
+    slices, counts = kernels.entries.group(entries.addresses, slice_words, words)
+    return Runs(slices, counts, words, entries.bits)
+
+
+def runs_of_dense(slices: Ints, cells: Words) -> Runs:
+    """`cells` is [slice, word]."""
+    counts, words, bits = kernels.entries.collect(cells)
+    return Runs(slices[counts > 0], counts[counts > 0], words, bits)
+
+
+def in_order(parts: Sequence[Entries]) -> Entries:
+    addresses, bits = (np.concatenate(column) for column in zip(*parts, strict=True))
+    order = np.argsort(addresses, kind="stable")
+    return Entries(addresses[order], bits[order])
+
+
+@dataclass(frozen=True)
+class SparseBitset:
+    """This rank's part of a set. It is a list of blocks, so that a union copies nothing."""
+
+    side: int  # to move in its positions
+    mover: int  # whose share it lies in
+    blocks: list[Runs] = field(default_factory=list)
+
+    def emptied(self) -> Self:
+        return replace(self, blocks=[])
+
+    def __or__(self, other: Self) -> Self:
+        return replace(self, blocks=self.blocks + other.blocks)

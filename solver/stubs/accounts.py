@@ -1,0 +1,154 @@
+"""What each call of the solver would cost each rank. Nothing here checks anything.
+
+Nobody knows how many positions a ply decides, so memory is booked for a crowded ply, and work and
+traffic for a full one. A set's memory is booked for as long as the fixpoint refers to it.
+"""
+
+import weakref
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hyperboard.game.men import BLACK, WHITE, ByColor
+from hyperboard.layouts.bitboards import WORD_BITS
+from hyperboard.layouts.partition import Division
+from hyperboard.layouts.share import batch_slices
+from hyperboard.runtime.arrays import Array
+from hyperboard.solver.exchange import MOST_RANKS_UNCOMPRESSED, ROUND_BATCHES, hops
+from hyperboard.solver.moves import Capture, Exit
+from hyperboard.solver.seeds import PROMOTION_BATCH_WORDS
+from hyperboard.solver.sparse import ENTRY_BYTES
+from hyperboard.solver.stubs.loads import Load
+
+WORD_BYTES, LINK_BYTES, SLOT_BYTES = 8, 32, 64
+CODED_ENTRY_BYTES = 3  # after the codec
+SORTED_ENTRY_BYTES = 64  # with the copies that dealing makes
+# The share of the words that the most crowded ply touches, by the side to move. White has the
+# better men. docs/dry-run.md shows how well these fit.
+WON_DENSITY, LOST_DENSITY = ByColor(0.7, 0.3), ByColor(0.05, 0.3)
+SEED_DENSITY = 0.45  # the share of the exits' words that have a won cell, or a lost one
+
+
+@dataclass
+class Accounts:
+    """The arrays have an entry for each rank."""
+
+    live_bytes: Array
+    peak_bytes: Array
+    set_up_cells: Array  # looked up one by one
+    word_moves: Array  # moves made for one word, if every frontier were full
+    scanned_words: Array
+    sent_bytes: Array
+    messages: Array
+    written_cells: Array
+    calls: Counter[tuple[str, int]] = field(default_factory=Counter)  # by primitive and words
+    collectives: int = 0
+
+    def hold(self, owner: object, size_bytes: Array | float) -> None:
+        """Book memory until its owner is freed."""
+        self.hold_briefly(size_bytes)
+        self.live_bytes += size_bytes
+        weakref.finalize(owner, np.subtract, self.live_bytes, size_bytes, self.live_bytes)
+
+    def hold_briefly(self, size_bytes: Array | float) -> None:
+        np.maximum(self.peak_bytes, self.live_bytes + size_bytes, out=self.peak_bytes)
+
+
+class Blocks:
+    """Stands for the memory of a sparse bitset, which others may share."""
+
+    def __init__(self, own: Array | float = 0, ghosts: Array | float = 0) -> None:
+        self.own, self.ghosts = own, ghosts  # shares of the rank's words
+
+
+class Estimator:
+    """Books one stage."""
+
+    def __init__(self, accounts: Accounts, division: Division, loads: ByColor[Load]) -> None:
+        self.accounts, self._division, self._loads = accounts, division, loads
+        self._layout = layout = division.layout
+        self._word_cells = layout.row_cells / layout.parts
+        self.fullest_words = int(loads.white.own.max())
+        batch_words = batch_slices(division.partitions.white) * layout.slice_words
+        self._batch_words = np.minimum(loads.white.own, batch_words)
+        per_slice = sum(load.links * LINK_BYTES + SLOT_BYTES for load in loads)
+        partitions = 16 * len(layout.stage_slices(division.stage)) * (2 + division.is_transposed)
+        room = 2 * self._batch_words * ENTRY_BYTES + 64 * layout.slice_words
+        accounts.hold(self, loads.white.own / layout.slice_words * per_slice + partitions + room)
+
+    def bitset(self, owner: object, side: int, mover: int) -> None:
+        load = self._loads[mover]
+        words = load.own + (load.ghosts + load.conversions) * (side != mover)
+        self.accounts.hold(owner, words * WORD_BYTES)
+
+    def blocks(self, mover: int, own: Array | float, ghosts: Array | float = 0) -> Blocks:
+        blocks, load = Blocks(own, ghosts), self._loads[mover]
+        self.accounts.hold(blocks, (own * load.own + ghosts * load.ghosts) * ENTRY_BYTES)
+        return blocks
+
+    def predecessors(self, side: int, are_lost: bool, full_passes: int) -> Blocks:
+        load, ending = self._loads[side], self._layout.ending
+        self.accounts.word_moves += full_passes * load.moves * load.own
+        self.accounts.scanned_words += load.own
+        density = (LOST_DENSITY if are_lost else WON_DENSITY)[side]
+        is_bare = ending.material.black == ending.game.rules.royal[:1]
+        return self.blocks(side, density * (not is_bare or side == (BLACK if are_lost else WHITE)))
+
+    def exit_words(self, mover: int, moves: Sequence[Exit]) -> tuple[float, float]:
+        """Return the shares of the words that some exits touch: of slices, and conversion ones."""
+        layout, touched = self._division.partitions[mover].layout, [0.0, 0.0]
+        for move in moves:
+            share = 1.0 if move.victim is None else 1 / layout.squares
+            if layout.packed in (move.mover, move.victim):
+                share = 1 / layout.parts
+            touched[not isinstance(move, Capture)] += share
+        return min(1, touched[0]), min(1, touched[1])
+
+    def seeds(self, owner: object, mover: int, moves: Sequence[Exit]) -> None:
+        own, layout = self._loads[WHITE].own, self._layout
+        captures = sum(isinstance(move, Capture) for move in moves) / layout.squares
+        has_pushes = any(move.victim is None for move in moves)
+        cells = own * self._word_cells * (captures + has_pushes * layout.ending.pawns)
+        self.accounts.set_up_cells += cells
+        self.accounts.collectives += 3
+        batch_words = self._batch_words
+        if has_pushes:
+            batch_words = np.clip(batch_words, PROMOTION_BATCH_WORDS, np.maximum(own, batch_words))
+        self.accounts.hold_briefly(batch_words * 2 * (WORD_BITS + has_pushes * self._word_cells))
+        metric = layout.ending.metric
+        waiting = 0.0 if metric.captures_reset else captures
+        waiting += 0.25 * (has_pushes and not metric.pawns_reset)
+        self.accounts.hold(owner, own * self._word_cells * waiting * CODED_ENTRY_BYTES / 2)
+
+    def _entry_bytes(self) -> int:
+        is_plain = self._division.ranks <= MOST_RANKS_UNCOMPRESSED
+        return ENTRY_BYTES if is_plain else CODED_ENTRY_BYTES
+
+    def dealt(self, mover: int, blocks: Sequence[Blocks]) -> list[Blocks]:
+        """Return what some blocks become on their way to a mover's share."""
+        if not self._division.is_transposed or not blocks:
+            return list(blocks)
+        route, own = hops(self._division.ranks), self._loads[mover].own
+        density, round_words = sum(one.own for one in blocks), ROUND_BATCHES * self._batch_words
+        self.accounts.sent_bytes += own * len(route) * CODED_ENTRY_BYTES
+        self.accounts.messages += sum(map(len, route))
+        self.accounts.collectives += 2
+        moved = self.blocks(mover, density)
+        self.accounts.hold_briefly(np.minimum(own * density, round_words) * SORTED_ENTRY_BYTES)
+        return [moved]
+
+    def halo(self, mover: int, blocks: Sequence[Blocks]) -> Blocks:
+        load = self._loads[mover]
+        self.accounts.sent_bytes += load.ghosts * self._entry_bytes() * bool(blocks)
+        self.accounts.messages += load.peers
+        ghosts = self.blocks(mover, 0, min(1, sum(one.own for one in blocks)))
+        self.accounts.hold_briefly(2 * ghosts.ghosts * load.ghosts * self._entry_bytes())
+        return ghosts
+
+    def writing(self, batch_factor: int) -> None:
+        own = self._loads.white.own
+        self.accounts.written_cells += 2 * own * self._word_cells
+        # A batch of the journal, with a few entries for each word, and their copies.
+        self.accounts.hold_briefly(np.minimum(own, batch_factor * self._batch_words) * 4 * 32)

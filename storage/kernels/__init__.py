@@ -1,0 +1,5 @@
+"""The compiled loops of bulk lookups and of writing. Load them with `runtime.kernels.load`."""
+
+from hyperboard.storage.kernels import deflate, gather
+
+__all__ = ["deflate", "gather"]
