@@ -11,7 +11,7 @@ _OTHERS = "|".join(
     [name for rules in RULES.values() if rules != CHESS for name in (rules.name, *rules.synonyms)]
     + ["atomic|crazyhouse|horde|king-?of-?the-?hill|racing-?kings|(?:three|3)-?check|losers|duck"]
 )
-_ANY_SIGN = re.compile(r"[%?~+\[]|ichess|ariant|://")  # most FENs are spared the rest
+_ANY_SIGN = re.compile(r"[%?~+\[:.vV]")  # most FENs are spared the rest
 _LICHESS = r"/(?:analysis|editor)/(?:(?![kqrbnp0-9]+/)([a-z0-9]+)/)?"  # a game's name is no rank
 _NAMED = re.compile(
     rf"(?i)[?&]variant=([\w-]+)|(?:/|\bvariant[\s\"]+)({_OTHERS})(?![^/?\s\";])"

@@ -25,7 +25,7 @@ _SQUARE = re.compile(r"([a-pA-P])([1-9][0-9]?)")
 _EPD_COUNTER = re.compile(r"\b(hmvc|fmvn)\s+\"*([^\s,;\"]*)")
 # An operation's quoted text. A spreadsheet doubles the quotes, and python-chess escapes them.
 _EPD_TEXT = re.compile(
-    r"((?:^|[-;#+0-9\u2013])\s*\b(?!(?:hmvc|fmvn|variant)\b)[A-Za-z]\w{0,14})"
+    r"((?:^|[-;#+0-9\u2013])\s*\b(?!(?:hmvc|fmvn|variant)\b)[A-Za-z]\w*+)"
     r'(?:\s+(?:""[^";][^"]*""|"(?:\\.|[^"\\])*"(?=\s*;|\s+"|"?$)|"[^"]*"))+'
 )
 _TOKEN = re.compile(r"[0-9]+|.")
