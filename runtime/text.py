@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 
 MOST_LINE_CHARACTERS = 10_000
 MOST_UNREADABLE_CHARACTERS = 20_000_000  # with more, a file is refused rather than read past them
-COMMENTS = ("#", "//", "%", ";")
+COMMENTS = ("#", "//", "%", ";", "```")
 
 _NARROW = ("ascii", "utf_8", "cp1252", "latin_1")
 _WIDE = ("utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be")
 _BEYOND_ASCII = re.compile("[\x80-\xff]+")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # copied from a terminal
 _NUL = "it holds a NUL, so it is damaged or not a text file"
 _PLAIN = str.maketrans(
     dict.fromkeys("\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\u00ad\x1a")
@@ -64,7 +65,7 @@ def _lines(text: TextIO, most_characters: int) -> Iterator[Line]:
             if (unreadable := unreadable + len(rest)) > MOST_UNREADABLE_CHARACTERS:
                 raise UnicodeError
         line = _BEYOND_ASCII.sub(_word, line) if text.encoding == "latin_1" else line
-        yield Line(number, line.strip().strip("\ufeff\ufffd\x1a\0").strip(), fault)
+        yield Line(number, _COLOUR.sub("", line).strip().strip("\ufeff\ufffd\x1a\0").strip(), fault)
 
 
 def read_lines(path: str, most_characters: int = MOST_LINE_CHARACTERS) -> Iterator[Line]:

@@ -152,6 +152,7 @@ def _readable_moves(text: _GameText) -> str:
     if not text.tags:
         if not (first_move := _FIRST_MOVE.search(moves)):
             text.errors += ["moves without a position"] * bool(_NUMBERED_MOVE.search(moves))
+            text.errors += ["a malformed tag"] * bool(_TAG_END.search(moves))
             return ""
         moves = moves[first_move.start() :]
     for cause, pattern in _MISREAD.items():

@@ -156,8 +156,9 @@ LINES = [f"{MEN} w - - 0 1", "7k/5Q2/6K1/8/8/8/8/8 b", "7k/6Q1/6K1/8/8/8/8/8 b -
         "\n".join(LINES).encode("utf-16-be"),
         ("# \u00c9tudes\n\n" + "\n\n; next\n".join(LINES) + "\n\n").encode("latin-1"),
         ("My positions\nid,fen\n" + "".join(f'7,"{line}"\n' for line in LINES)).encode(),
+        "\n".join(["```text", *LINES, "```"]).encode(),
     ],
-    ids=["plain", "bom-crlf", "cr", "utf-16", "utf-16-no-bom", "comments", "header"],
+    ids=["plain", "bom-crlf", "cr", "utf-16", "utf-16-no-bom", "comments", "header", "fenced"],
 )
 def test_saved_files(saved, tables, tmp_path):
     (tmp_path / "fens").write_bytes(saved)

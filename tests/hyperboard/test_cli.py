@@ -55,6 +55,19 @@ def test_a_huge_limit_is_no_limit(name, folder):
 
 
 @pytest.mark.parametrize(
+    "words",
+    [
+        *(f"dry-run {SMALL} --{name}" for name in ("ranks", "plies")),
+        f"mine {SMALL} --sequence",
+        f"solve {SMALL} --compression",
+        "status --men",
+    ],
+)
+def test_a_huge_count_that_has_a_limit_is_refused(words, folder):
+    assert len(refused(*words.split(), "9" * 21)) < 200
+
+
+@pytest.mark.parametrize(
     ("streams", "status"), [("<&- >&- 2>&-", 0), ("--file - <&-", 2), (">/dev/full", 1)]
 )
 def test_closed_and_full_streams(streams, status, folder):

@@ -269,6 +269,7 @@ THROWN = ("throws_away", "3. Kg5", ["g7"])
                 "[Source unknown]",
             )
         ),
+        PLANTED.replace("[", "\x1b[32m[").replace("]", "]\x1b[0m"),
         PLANTED.replace("]\n[", "] [").replace("]\n\n", "] "),
         PLANTED.replace("[FEN ", "[ fen  ").replace('"1-0"', "1-0").replace(" w - -", "\nw - -"),
     ],
@@ -294,6 +295,7 @@ def test_saved_files(cook, saved):
         (study("1. Kh6 Kh8 ((1. Kf6) 1... Kf8)"), "no move before"),
         (study('Stipulation "="]'), "malformed tag"),
         (study("").replace("FEN", "FEM"), "FEN tag is missing"),
+        ('> [Stipulation "="]\n', "malformed tag"),
         ("2. g6 Kg8 1-0\n", "moves without a position"),
         (study("1. Kh6\0\0\0 Kh8"), "line 13: it holds a NUL"),
         (study("1. Kh6", name="\0"), "line 8: it holds a NUL"),
