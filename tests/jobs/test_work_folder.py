@@ -11,7 +11,7 @@ from hyperboard.checksums.publication import read_sealed, write_sealed
 from hyperboard.jobs.solving.progress import Log
 from tests.faults.io_errors import READS, failing
 from tests.helpers.endings import checkpoints_of, digest_of, litter, prepare, right_digest, solving
-from tests.helpers.running import call, refused
+from tests.helpers.running import call, command, refused, started
 
 NAME = "KRvKN.4x4.dtm"
 SHARDED = "--shard-above", "1"
@@ -121,6 +121,17 @@ def test_a_folder_that_is_renamed_during_the_run_is_named(moved, options, tmp_pa
     outcome = call(*solving(NAME, folder))
     assert "resuming" in outcome.err and digest_of(outcome) == right_digest(NAME)
     assert not litter(folder)
+
+
+def test_all_ranks_end_with_one_line_when_the_work_folder_is_renamed(tmp_path):
+    name, options = "KQvKR.dtc", ("--backend", "numpy", "--checkpoint-every", "0")
+    prepare(name, tmp_path)
+    with started(command(*solving(name, tmp_path, *options), ranks=2)) as job:
+        job.wait_until(lambda: checkpoints_of(name, tmp_path))
+        (tmp_path / f"{name}.work").rename("aside")
+        log = job.finish(status=1).err
+    assert log.count("hyperboard:") == 1 and "was moved during the run" in log
+    assert list(tmp_path.glob("aside/run-*/*.checkpoint"))
 
 
 @pytest.mark.parametrize("harm", ["no folder", "no shard", "cut shard"])
