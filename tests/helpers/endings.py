@@ -50,11 +50,16 @@ def digest_of(outcome):
 
 @cache
 def right_digest(name):
-    """Return the known digest, or else that of values which the independent solver confirms."""
-    if known := known_digest(Ending.from_name(name)):
+    """Return the known digest, or else that of values which independent code confirms."""
+    ending = Ending.from_name(name)
+    if known := known_digest(ending):
         return known
-    call("crosscheck", *reading(name))
-    call("verify", *reading(name))
+    if ending.board.squares ** len(ending.men) < 10**7:
+        call("crosscheck", *reading(name))
+        call("verify", *reading(name))
+    else:  # the independent solver would take minutes, so prove each value from the rules
+        for one in with_smaller([ending]):
+            call("verify", *reading(one.name), "--deep")
     return _solved(name)["digest"]
 
 
