@@ -75,11 +75,11 @@ class Storage:
 
     def inflate(self, side: int, deflated: bytes, width: int = 0) -> Array:
         """`width` is the bytes of a stored number, if they are not what the palette implies."""
-        width = width or 1 + (len(self.palettes[side]) > 256)
-        data = np.frombuffer(zlib_ng.decompress(deflated, 15, self.chunk_cells * width), np.uint8)
-        if len(data) != self.chunk_cells * width:
+        cells, width = self.chunk_cells, width or 1 + (len(self.palettes[side]) > 256)
+        # With a byte to spare, the buffer need not grow to find the stream's end.
+        data = np.frombuffer(zlib_ng.decompress(deflated, 15, cells * width + 1), np.uint8)
+        if len(data) != cells * width:
             raise ValueError("wrong length")
-        cells = self.chunk_cells
         stored: Array = data if width == 1 else data[cells:].astype("<u2") << 8 | data[:cells]
         return stored
 

@@ -1,10 +1,11 @@
 """Table files that are open for reading, and what is kept of them."""
 
+import os
 import resource
 import weakref
 from collections.abc import Hashable
 from contextlib import ExitStack
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import h5py
@@ -21,9 +22,40 @@ _MOST_PAGES = 32
 _ENTRY_BYTES = 400  # what Python spends on an entry of the cache
 
 
-def _page_of_checksums(file: h5py.File, side: int, page: int) -> Array:
-    first = page * _PAGE_CHECKSUMS
-    return np.asarray(file[f"{SIDE_NAMES[side]}/checksums"][first : first + _PAGE_CHECKSUMS])
+class _Chunks:
+    """One side's chunks in one file.
+
+    HDF5 takes several times as long to fetch a small chunk as the system does. So once the reads
+    have cost as much as listing where all chunks lie, they go to the system directly.
+    """
+
+    def __init__(self, descriptor: int, group: h5py.Group) -> None:
+        values, checksums = group["values"], group["checksums"]
+        self._descriptor, self._values, (self._cells,) = descriptor, values.id, values.chunks
+        self._count, self._reads = len(checksums), 0
+        self._checksums = lru_cache(_MOST_PAGES)(
+            lambda page: checksums[page * _PAGE_CHECKSUMS : (page + 1) * _PAGE_CHECKSUMS]
+        )
+
+    @cached_property
+    def _extents(self) -> Array:
+        """[place] -> the chunk's size and offset in bytes."""
+        extents = np.zeros((self._count, 2), np.int64)
+
+        def note(chunk: h5py.h5d.StoreInfo) -> None:
+            extents[chunk.chunk_offset[0] // self._cells] = chunk.size, chunk.byte_offset
+
+        self._values.chunk_iter(note)
+        return extents
+
+    def read(self, place: int) -> tuple[bytes, int]:
+        """Return a chunk's deflated bytes and its checksum."""
+        self._reads += 1
+        if self._reads > self._count // 4 + 1:
+            deflated = os.pread(self._descriptor, *self._extents[place].tolist())
+        else:
+            _, deflated = self._values.read_direct_chunk((place * self._cells,))
+        return deflated, self._checksums(place // _PAGE_CHECKSUMS).item(place % _PAGE_CHECKSUMS)
 
 
 class OpenFile:
@@ -35,20 +67,13 @@ class OpenFile:
 
     def __init__(self, path: Path) -> None:
         with ExitStack() as opened:
-            raw = opened.enter_context(open(path, "rb", buffering=0))
-            self.hdf5 = opened.enter_context(h5py.File(raw, "r", locking=False))
+            self._raw = opened.enter_context(open(path, "rb", buffering=0))
+            self.hdf5 = opened.enter_context(h5py.File(self._raw, "r", locking=False))
             self.close = weakref.finalize(self, opened.pop_all().close)
-        self._checksums = lru_cache(_MOST_PAGES)(partial(_page_of_checksums, self.hdf5))
 
     @cached_property
-    def _values(self) -> list[h5py.h5d.DatasetID]:
-        return [self.hdf5[f"{name}/values"].id for name in SIDE_NAMES]
-
-    def chunk(self, side: int, place: int, chunk_cells: int) -> tuple[bytes, int]:
-        """Return the deflated bytes and the checksum of the chunk at some place in this file."""
-        page, entry = divmod(place, _PAGE_CHECKSUMS)
-        _, deflated = self._values[side].read_direct_chunk((place * chunk_cells,))
-        return deflated, self._checksums(side, page).item(entry)
+    def sides(self) -> list[_Chunks]:
+        return [_Chunks(self._raw.fileno(), self.hdf5[name]) for name in SIDE_NAMES]
 
 
 class Cache:

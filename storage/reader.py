@@ -85,7 +85,7 @@ class Table:
         except KeyError:
             path = self._shard_folder / shard if shard else self._absolute
             file = self._cache.files[key] = OpenFile(path)
-        deflated, checksum = file.chunk(side, place, self.chunk_cells)
+        deflated, checksum = file.sides[side].read(place)
         stored = self._storage.inflate(side, deflated)
         if self._storage.checksum(side, chunk, stored) != checksum:
             raise ValueError("wrong checksum")
@@ -146,8 +146,10 @@ class Table:
 
     def _cached(self, side: int, chunk: int) -> Array:
         key = self._storage.token, side, chunk
-        if key in self._cache.chunks:
+        try:
             return self._cache.chunks[key]
+        except KeyError:
+            pass
         return self._cache.keep(key, self.stored(side, chunk))
 
     def chunk(self, side: int, number: int) -> Codes:
