@@ -60,7 +60,7 @@ class Folder:
         try:
             self.path = user_path(given)
             status = _status(self.path)
-        except (OSError, TypeError, ValueError) as error:
+        except (OSError, TypeError, UnicodeError) as error:
             cause = getattr(error, "strerror", error)
             raise InputError(f"cannot use the folder {quoted(str(given))}: {cause}") from None
         if status and not stat.S_ISDIR(status.st_mode):
