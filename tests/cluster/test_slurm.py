@@ -122,8 +122,8 @@ def test_submit_hands_jobs_to_sbatch_and_plain_srun_is_refused(controller, tmp_p
 
 
 def test_a_job_from_inside_another_compiles_within_its_memory(controller, tmp_path, monkeypatch):
-    monkeypatch.setenv("HYPERBOARD_CACHE", str(tmp_path / "cold"))
     (job,) = call("submit", "KQvK", "--launcher", "srun --mpi=pmi2", "--json").rows
+    monkeypatch.setenv("HYPERBOARD_CACHE", str(tmp_path / "cold"))  # only now: submit compiles too
     execute(["salloc", "--ntasks=1", "--mem=100M", "slurm/submit.sh"])
     controller.wait_until(queue_is_empty, pause=1)
     peak_bytes = header_of("KQvK.dtc", tmp_path / "tables").provenance["peak_bytes_per_rank"]
