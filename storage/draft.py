@@ -30,7 +30,7 @@ class Draft:
         self.spool = Spool(
             world, layout, run_folder, storage, level, dict(saved.get("indexes", []))
         )
-        self._runs = sorted({*saved.get("runs", []), run_folder.name})
+        self._run, self._runs = run_folder.name, set(saved.get("runs", []))  # that have spooled
         # The won and lost positions by value, of the stages that have been begun.
         self._decided = by_color(lambda side: Counter(dict(saved.get("decided", [[], []])[side])))
         self.written: Counter[int] = Counter(dict(saved.get("written", [])))  # stage -> slices
@@ -67,7 +67,9 @@ class Draft:
 
     def commit(self, stage: int) -> None:
         """Collective."""
-        self.written[stage] += self.spool.commit(stage)
+        if added := self.spool.commit(stage):
+            self.written[stage] += added
+            self._runs.add(self._run)
 
     def state(self) -> dict[str, Any]:
         """Force all that was committed to the disk, and describe it for JSON. Collective."""
@@ -76,7 +78,7 @@ class Draft:
             "token": self.spool.storage.token,
             "palettes": [palette.tolist() for palette in self.spool.storage.palettes],
             "indexes": list(self.spool.indexes.items()),
-            "runs": self._runs if self.spool.indexes else [],
+            "runs": sorted(self._runs),
             "decided": [list(counts.items()) for counts in self._decided],
             "written": list(self.written.items()),
             "digest": self._digest.total(self._world),

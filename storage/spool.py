@@ -15,19 +15,22 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
+from xxhash import xxh3_64_hexdigest
 from zlib_ng.zlib_ng import crc32
 
 from hyperboard.checksums.errors import DamagedWorkError
-from hyperboard.checksums.publication import new_token, storing, sync
+from hyperboard.checksums.publication import storing, sync
 from hyperboard.game.men import SIDES
 from hyperboard.layouts.layout import Layout
 from hyperboard.runtime.arrays import Array, Codes, Flags, Ints
+from hyperboard.runtime.errors import FaultError
 from hyperboard.runtime.world import World
 from hyperboard.storage.compression import Compressor
 from hyperboard.storage.format import Storage
 
 MOST_OPEN_FILES = 16
 # An index has for each slice of its stage and each side: the run's token, and the rank and offset.
+# Its name has its checksum.
 _PLACE, _OFFSET_BITS, _MISSING = struct.Struct("<2Q"), 44, 2**64 - 1
 # A slice's record has its number, side and bytes a cell, an entry for each chunk, the CRC-32 of all
 # that, and then the chunks.
@@ -51,14 +54,14 @@ class Spool:
         level: int,
         indexes: dict[int, str],
     ) -> None:
-        """`indexes` has, for each stage begun, its index's path from the work folder."""
+        """`indexes` has, for each stage with slices, its index's path from the work folder."""
         self.layout, self.storage, self.level, self.indexes = layout, storage, level, indexes
         self._world, self._folder = world, run_folder
         self.chunks_per_slice = layout.slice_cells // storage.chunk_cells
         self._compressor = Compressor(layout.ending.board, storage.chunk_cells, level)
         self._open: LRUCache[tuple[int, ...], BinaryIO] = LRUCache(MOST_OPEN_FILES)
         self._output: BinaryIO | None = None
-        self._added = array("Q")  # slice, side, rank and offset of what the index lacks
+        self._added = array("Q")  # the entries that the index lacks, and their places
         self._unsynced: set[Path] = set()
         # For each run of a stage's consecutive slices: its first, the stage, its place there.
         self._spans: list[tuple[int, int, int]] = []
@@ -106,6 +109,15 @@ class Spool:
             raise DamagedWorkError(self._path(*key))
         return data
 
+    def _index(self, stage: int) -> bytes:
+        size = len(SIDES) * len(self.layout.stage_slices(stage)) * _PLACE.size
+        if stage not in self.indexes:
+            return b"\xff" * size
+        index = self._read((stage,), 0, size)
+        if not self.indexes[stage].endswith(f".{xxh3_64_hexdigest(index)}.index"):
+            raise DamagedWorkError(self._path(stage))
+        return index
+
     def _located(self, side: int, number: int) -> tuple[tuple[int, ...], int] | None:
         stage, entry = self._place(side, number)
         run, place = _PLACE.unpack(self._read((stage,), entry * _PLACE.size, _PLACE.size))
@@ -117,9 +129,9 @@ class Spool:
             return np.ones(len(slices), bool)
         return np.array([self._located(side, one) is None for one in slices.tolist()], bool)
 
-    def _chunk(self, side: int, number: int, stored: Array) -> Chunk:
+    def _chunk(self, storage: Storage, side: int, number: int, stored: Array) -> Chunk:
         deflated = self._compressor.deflate(stored)
-        checksum = self.storage.checksum(side, number, stored)
+        checksum = storage.checksum(side, number, stored)
         return Chunk(checksum, crc32(deflated), deflated, stored.itemsize)
 
     def put(self, stage: int, side: int, slices: Ints, values: Codes) -> None:
@@ -130,7 +142,8 @@ class Spool:
             self._output = self._output or open(path, "ab")  # noqa: SIM115
             self._unsynced.add(path)
             for number, parts in zip(slices.tolist(), stored, strict=True):
-                chunks = [self._chunk(side, *one) for one in enumerate(parts, number * per_slice)]
+                numbered = enumerate(parts, number * per_slice)
+                chunks = [self._chunk(self.storage, side, *one) for one in numbered]
                 head = _HEAD.pack(number, side, stored.itemsize) + b"".join(
                     _ENTRY.pack(one.checksum, one.crc, len(one.deflated)) for one in chunks
                 )
@@ -148,21 +161,20 @@ class Spool:
                     self._output.close()
             self.close()
 
-        def write_index() -> tuple[str, int]:
-            size = 2 * len(self.layout.stage_slices(stage)) * _PLACE.size
-            earlier = self._read((stage,), 0, size) if stage in self.indexes else b"\xff" * size
-            index = np.frombuffer(earlier, "<u8").reshape(-1, 2).copy()
+        def write_index() -> str:
+            index = np.frombuffer(self._index(stage), "<u8").reshape(-1, 2).copy()
             entries, places = np.concatenate(added).reshape(-1, 2).T
             index[entries, 0], index[entries, 1] = self._token, places
-            with storing(path := self._folder / f"{stage}.{new_token()}.index"):
+            with storing(path := self._folder / f"{stage}.{xxh3_64_hexdigest(index.data)}.index"):
                 path.write_bytes(index.data)
             self._unsynced.add(path)
             self.close()
-            return f"{self._folder.name}/{path.name}", len(entries)
+            return f"{self._folder.name}/{path.name}"
 
         self._world.on_all(flush)
         added, self._added = self._world.gather(np.array(self._added, np.uint64)), array("Q")
-        self.indexes[stage], count = self._world.on_root(write_index)
+        if count := self._world.broadcast(sum(map(len, added)) // 2):
+            self.indexes[stage] = self._world.on_root(write_index)
         return count
 
     def sync(self) -> None:
@@ -193,19 +205,24 @@ class Spool:
         (chunk,) = self._chunks(side, first, slice(place, place + 1))
         return self.storage.decode(side, self.storage.inflate(side, chunk.deflated, chunk.width))
 
-    def final_chunks(self, side: int, number: int) -> Iterator[Chunk]:
-        """Yield a slice's chunks, widened if a later stage made the palette outgrow a byte."""
-        dtype = self.storage.dtype(side)
+    def final_chunks(self, storage: Storage, side: int, number: int) -> Iterator[Chunk]:
+        """Yield a slice's chunks for a file, which may have a wider palette or another token."""
+        dtype = storage.dtype(side)
         for place, chunk in enumerate(self._chunks(side, number), number * self.chunks_per_slice):
-            if chunk.width != dtype.itemsize:
-                stored = self.storage.inflate(side, chunk.deflated, chunk.width)
-                chunk = self._chunk(side, place, stored.astype(dtype))
+            if chunk.width != dtype.itemsize or storage.token != self.storage.token:
+                stored = storage.inflate(side, chunk.deflated, chunk.width)
+                if self.storage.checksum(side, place, stored) != chunk.checksum:
+                    raise FaultError("a chunk was damaged in memory")
+                chunk = self._chunk(storage, side, place, stored.astype(dtype))
             yield chunk
 
     def check_share(self) -> None:
         """Read this rank's share of all that was committed."""
         for stage in self.indexes:
-            share = np.array_split(self.layout.stage_slices(stage), self._world.size)
-            for side, slices in zip(SIDES, [share[self._world.rank]] * 2, strict=True):
+            if self._world.rank == 0:
+                self._index(stage)
+            shares = np.array_split(self.layout.stage_slices(stage), self._world.size)
+            slices = shares[self._world.rank]
+            for side in SIDES:
                 for number in slices[~self.lacks(stage, side, slices)].tolist():
                     list(self._chunks(side, number))

@@ -138,7 +138,8 @@ def write_table(
             with closing(file):
                 for side in SIDES:
                     for place, one in enumerate(part):
-                        file.put(side, place * per_slice, spool.final_chunks(side, one))
+                        chunks = spool.final_chunks(header.storage, side, one)
+                        file.put(side, place * per_slice, chunks)
                 if not shard_folder:
                     header.write(file.file)
                 file.finish()

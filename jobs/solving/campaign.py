@@ -12,8 +12,9 @@ from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import storing
 from hyperboard.jobs.planning.dry_run import dry_run, least_bytes_per_rank
 from hyperboard.jobs.planning.order import with_smaller
+from hyperboard.jobs.solving.job import Job
 from hyperboard.jobs.solving.progress import Progress
-from hyperboard.jobs.solving.run import Job, load_kernels
+from hyperboard.jobs.solving.run import load_kernels
 from hyperboard.jobs.solving.settings import Settings
 from hyperboard.jobs.solving.stop_condition import StopCondition, Stopped
 from hyperboard.jobs.solving.table import Solved, find, make
@@ -51,6 +52,8 @@ def solve_all(
     if missing := [ending for ending in endings if not found[ending]]:
         given = settings.memory_bytes
         available = memory_per_rank_bytes(world) if given is None else given
+        if elsewhere := settings.journal_directory:
+            world.on_all(lambda: _try_writing(elsewhere))
         world.on_root(lambda: _check_fit(job, missing, available))
         ranks = counted(world.size, "rank")
         job.note(f"{len(missing)} to solve on {ranks}; MPI library: {world.library}")
@@ -85,17 +88,24 @@ def _check_fit(job: Job, missing: Sequence[Ending], available_bytes: int) -> Non
             f"{counted(ranks, 'rank')}, and each has {format_bytes(available_bytes)}: "
             "use more nodes (see hyperboard dry-run --memory)"
         )
-    with storing(job.directory):
-        job.directory.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=job.directory) as probe:
-            probe.write(bytes(4096))
-        free = shutil.disk_usage(job.directory).free
+    free = _try_writing(job.directory)
     least = LEAST_DISK_BYTES_PER_CELL * sum(2 * ending.cells for ending in missing)
     if free < least:
         raise StorageError(
             f"{job.directory} has {format_bytes(free)} free, "
             f"and the tables need more than {format_bytes(least)}"
         )
+
+
+def _try_writing(folder: Path) -> int:
+    """Make a folder, and write to it. Return how many bytes it has free."""
+    if folder.is_file():
+        raise InputError(f"{folder} is not a folder")
+    with storing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(bytes(4096))
+        return shutil.disk_usage(folder).free
 
 
 def _solve_level(job: Job, endings: Sequence[Ending]) -> Iterator[Solved]:

@@ -5,7 +5,7 @@ into new ones, so it may have any number of ranks, and never changes what it res
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,8 @@ JOURNALS_LINK = "journals"  # in a run's folder, if they lie elsewhere
 
 def journal_path(run_folder: Path, rank: int) -> Path:
     link = run_folder / JOURNALS_LINK
-    return (link.readlink() if link.is_symlink() else run_folder) / f"{rank}.journal"
+    with storing(link, "read"):
+        return (link.readlink() if link.is_symlink() else run_folder) / f"{rank}.journal"
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,10 @@ class Checkpoint:
         sizes = list(enumerate(self.journal_bytes))[world.rank :: world.size]
         return [read(journal_path(self.path.parent, n), size, layout) for n, size in sizes if size]
 
-    def damage(self, world: World, ending: Ending) -> str | None:
-        """Read all that it counts on, and name a file that is damaged. Collective."""
+    def damage(self, world: World, ending: Ending) -> Path | None:
+        """Read all that it counts on, and return a file that is damaged. Collective."""
 
-        def check() -> str | None:
+        def check() -> Path | None:
             layout = self.layout_of(ending)
             try:
                 for records in self.records(world, layout, None):
@@ -73,10 +74,15 @@ class Checkpoint:
                 with Draft(world, layout, self.path.parent, 1, self.draft) as draft:
                     draft.spool.check_share()
             except DamagedWorkError as error:
-                return str(error)
+                return Path(error.args[0])
             return None
 
         return min(world.union(filter(None, [world.on_all(check)])), default=None)
+
+    def without_journals(self) -> "Checkpoint":
+        """Return one that begins its stage again, but keeps all that has been written."""
+        path = path_for(self.path.parent, self.first_ply, sum(dict(self.draft["written"]).values()))
+        return replace(self, path=path, ply=self.first_ply, journal_bytes=[])
 
     def save(self) -> None:
         fields = asdict(self)
@@ -124,11 +130,12 @@ def find_usable(
     """Return the most advanced checkpoint that fits, and then one of version 1. Collective.
 
     The latter may know stages that the former has not reached. Those that are passed over are
-    named. Only those that were read and found damaged are removed.
+    named. Only those that were read and found damaged are removed, and what they have written
+    outlives their journals.
     """
     ending, usable = layout.ending, list[Checkpoint]()
     for path, fields in world.on_root(lambda: saved(work_folder)):
-        damage = misfit = None
+        damage = misfit = rest = None
         if usable and not (
             fields
             and fields["version"] < usable[-1].version
@@ -143,10 +150,18 @@ def find_usable(
             continue
         elif (found.ending, found.built_from) != (ending.name, built_from):
             misfit = "it was made from other tables"
-        elif not (damage := found.damage(world, ending)):
+        elif damaged := found.damage(world, ending):
+            damage = f"{damaged} is damaged"
+            if damaged.suffix == ".journal" and found.draft.get("written"):
+                rest = found.without_journals()
+        else:
             usable.append(found)
             continue
         warn(f"checkpoint {path} is not used: {damage or misfit}")
-        if damage:
+        if rest:
+            world.on_root(rest.save)
+        if damage and not (rest and rest.path == path):
             world.on_root(partial(path.unlink, missing_ok=True))
+        if rest:
+            return find_usable(world, work_folder, layout, built_from, warn)
     return usable

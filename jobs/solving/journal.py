@@ -16,7 +16,7 @@ import numpy as np
 from zlib_ng.zlib_ng import crc32
 
 from hyperboard.checksums.errors import DamagedWorkError
-from hyperboard.checksums.publication import storing
+from hyperboard.checksums.publication import storing, sync
 from hyperboard.game.men import by_color
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.share import Share, batch_slices, batches
@@ -72,6 +72,7 @@ class Journal:
     def sync(self) -> None:
         with storing(self._path):
             os.fsync(self._file.fileno())
+            sync(self._path.parent)
 
     def recall(self, side: int, batch: int) -> list[tuple[int, Entries]]:
         """Return all that was decided in a batch, by value. Nothing may be appended after."""

@@ -5,7 +5,7 @@ import shutil
 import socket
 import time
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,15 @@ from typing import Any
 from hyperboard.checksums import locks
 from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import (
+    new_token,
     publish,
     read_sealed,
     storing,
     sync,
     write_sealed,
 )
-from hyperboard.jobs.solving.run import Job, Run
+from hyperboard.jobs.solving.job import Job
+from hyperboard.jobs.solving.run import Run
 from hyperboard.jobs.solving.status import is_done
 from hyperboard.jobs.solving.stop_condition import Stopped
 from hyperboard.jobs.solving.work_folder import WorkFolder
@@ -169,6 +171,8 @@ def _write(
     job: Job, work: WorkFolder, run: Run, solve_seconds: float, confirmation: dict[str, Any] | None
 ) -> Header:
     world, settings, storage = job.world, job.settings, run.draft.spool.storage
+    if world.on_root(lambda: work.has_used(storage.token)):
+        storage = replace(storage, token=world.broadcast(new_token()))
     provenance = {
         "program": f"hyperboard {VERSION}",
         "created": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -69,6 +69,16 @@ class WorkFolder:
         """Return where a draft's shards lie until they are published."""
         return self.path / f"{self.ending.name}.{token}.shards"
 
+    def has_used(self, token: str) -> bool:
+        """Say whether an earlier run from the same checkpoint has left files with this token."""
+        with storing(self.path, "read"), Folder(self._directory) as folder:
+            published = self._directory / self.shards(token).name
+            if any(path.exists() for path in (self.draft(token), self.shards(token), published)):
+                return True
+            return folder.holds(self.ending) and (
+                folder.table(self.ending).header.storage.token == token
+            )
+
     def confirmation(self, layout: str) -> Path:
         return self.path / f"{layout}.confirmation"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.faults.campaigns import CONTROL, VERDICTS, passed, run_campaigns, set_up
 
 SIZES = {
-    "planes": 400,
+    "bitsets": 400,
     "kernel outputs": 300,
     "messages to neighbours": 200,
     "collective messages": 100,

@@ -12,16 +12,16 @@ from hyperboard.runtime.world import launched_rank
 from tests.faults import files, io_errors, solving
 from tests.helpers.running import TIMEOUT_SECONDS, calling, started
 
-CONTROL = "planes, without --confirm"
+CONTROL = "bitsets, without --confirm"
 # Each campaign's trial, and the ranks that it runs on.
 CAMPAIGNS = {
-    "planes": (partial(solving.trial, kind="planes", confirm=True), None),
+    "bitsets": (partial(solving.trial, kind="bitsets", confirm=True), None),
     "kernel outputs": (partial(solving.trial, kind="kernel outputs", confirm=True), None),
     **{
         kind: (partial(solving.trial, kind=kind, confirm=True), 2)
         for kind in ("messages to neighbours", "collective messages")
     },
-    CONTROL: (partial(solving.trial, kind="planes", confirm=False), None),
+    CONTROL: (partial(solving.trial, kind="bitsets", confirm=False), None),
     "table, flip in the values": (partial(files.table_trial, harm="values"), None),
     "table, flip in the metadata": (partial(files.table_trial, harm="metadata"), None),
     "table, cut short": (partial(files.table_trial, harm="cut"), None),

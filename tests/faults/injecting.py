@@ -2,12 +2,16 @@
 
 import time
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 
 from hyperboard.jobs.solving.settings import Settings
-from hyperboard.solver.host import Exits, Front, Plane
+from hyperboard.solver import values
+from hyperboard.solver.backends.dense import DenseBitset
+from hyperboard.solver.sparse import SparseBitset
 
 
 class Injector:
@@ -34,35 +38,42 @@ class Injector:
 
 
 def _arrays_in(result):
-    if isinstance(result, Plane | Front | Exits):
-        result = getattr(result, "data", ())  # it has none once it is freed
-    if isinstance(result, dict):
-        result = [result[key] for key in sorted(result)]
+    if isinstance(result, SparseBitset):
+        result = result.blocks
     if isinstance(result, list | tuple):
         return [array for part in result for array in _arrays_in(part)]
     return [result] if isinstance(result, np.ndarray) else []
 
 
 class FaultyBackend:
-    """After each primitive, offers its result and all live planes to the injector."""
+    """After each operation, offers its result and all dense bitsets to the injector."""
 
-    def __init__(self, real, injector):
-        self._real, self._injector, self._planes = real, injector, []
-        self.layout = real.layout
+    def __init__(self, real, layout, injector):
+        self._real, self._injector, self._bitsets = real, injector, []
+        self._squares = layout.squares
 
     def _offer(self, result):
-        if isinstance(result, Plane):
-            self._planes.append(result)
-        self._injector.offer("kernel outputs", _arrays_in(result), self.layout.squares)
-        self._injector.offer("planes", _arrays_in(self._planes), self.layout.squares)
+        if isinstance(result, DenseBitset):
+            self._bitsets.append(result)
+        self._injector.offer("kernel outputs", _arrays_in(result), self._squares)
+        self._injector.offer("bitsets", _arrays_in(self._bitsets), self._squares)
         return result
 
     def __getattr__(self, name):
         return lambda *args, **keywords: self._offer(getattr(self._real, name)(*args, **keywords))
 
-    def values(self, *arguments):
-        for slices, codes in self._real.values(*arguments):
-            yield slices, self._offer(codes)
+
+@contextmanager
+def faulty_values(injector):
+    """Offer the values too, on their way from the journal to the spool."""
+
+    def fill_values(*arguments):
+        for batch in values.fill_values(*arguments):
+            injector.offer("kernel outputs", [batch.codes])
+            yield batch
+
+    with mock.patch("hyperboard.jobs.solving.run.fill_values", fill_values):
+        yield
 
 
 @dataclass(frozen=True)
@@ -71,7 +82,7 @@ class FaultySettings(Settings):
 
     def load_backend(self):
         real = super().load_backend()
-        return lambda layout, world: FaultyBackend(real(layout, world), self.injector)
+        return lambda shares: FaultyBackend(real(shares), shares.white.layout, self.injector)
 
 
 class Aborted(BaseException):
@@ -92,8 +103,9 @@ class FaultyCommunicator:
         self.rank, self.size = self._real.rank, self._real.size
         self.IN_PLACE, self.Get_library_version = mpi.IN_PLACE, mpi.Get_library_version
         self.Request = self
-        self.Isend, self.Ibarrier = self._real.Isend, self._real.Ibarrier
-        self._arriving = []
+        self.Status, self.ANY_SOURCE = mpi.Status, mpi.ANY_SOURCE
+        self.Irecv, self.Ibarrier = self._real.Irecv, self._real.Ibarrier
+        self._sending = []
         self.abandoned = []  # MPI may still use these requests' buffers
 
     def abort(self):
@@ -103,18 +115,29 @@ class FaultyCommunicator:
     def free(self):
         self._real.Free()
 
-    def Irecv(self, data, peer, tag):
-        self._arriving += _arrays_in(data)
-        return self._real.Irecv(data, peer, tag)
+    def Isend(self, message, peer, tag):
+        self._sending.append(message)  # MPI may still read it after a failure
+        return self._real.Isend(message, peer, tag)
 
-    def Waitall(self, requests):
-        while not self._mpi.Request.Testall(requests):
+    def _poll(self, attempt):
+        while not (found := attempt()):
             if self._real.iprobe(tag=self.ABORT_TAG):
-                self.abandoned += requests
                 raise Aborted
             time.sleep(0)
-        self._injector.offer("messages to neighbours", self._arriving)
-        self._arriving = []
+        return found
+
+    def Mprobe(self, peer, tag, status):
+        self._incoming = self._poll(lambda: self._real.Improbe(peer, tag, status))
+        return self
+
+    def Recv(self, message):
+        self._incoming.Recv(message)
+        self._injector.offer("messages to neighbours", [message])
+
+    def Waitall(self, requests):
+        self.abandoned += requests
+        self._poll(lambda: self._mpi.Request.Testall(requests))
+        self.abandoned, self._sending = [], []
 
     def _collective(self, name, *arguments):
         self.Waitall([self._real.Ibarrier()])  # after which no rank can stay away

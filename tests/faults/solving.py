@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 from functools import cache
 
+from hyperboard.jobs.solving.job import Job
 from hyperboard.jobs.solving.progress import Progress
-from hyperboard.jobs.solving.run import Job
 from hyperboard.jobs.solving.stop_condition import StopCondition
 from hyperboard.jobs.solving.table import make
 from hyperboard.layouts.ending import Ending
@@ -16,7 +16,13 @@ from hyperboard.runtime.errors import HyperboardError
 from hyperboard.runtime.world import MessageError, MpiWorld, World, current_world, is_agreed
 from hyperboard.storage.integrity import check_bytes
 from hyperboard.storage.reader import Table
-from tests.faults.injecting import Aborted, FaultyCommunicator, FaultySettings, Injector
+from tests.faults.injecting import (
+    Aborted,
+    FaultyCommunicator,
+    FaultySettings,
+    Injector,
+    faulty_values,
+)
 from tests.helpers.endings import header_of, prepare, solving
 from tests.helpers.running import call
 
@@ -50,7 +56,8 @@ def _solve(folder, name, layout, confirm, injector):
     settings = FaultySettings(layout=layout, confirm=confirm, injector=injector)
     job = Job(world, folder / "tables", settings, StopCondition(), Progress())
     try:
-        make(job, Ending.from_name(name))
+        with faulty_values(injector):
+            make(job, Ending.from_name(name))
         ending = "harmless"
     except Aborted:
         ending = "aborted"

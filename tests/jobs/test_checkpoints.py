@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from hyperboard.checksums.publication import read_sealed
 from hyperboard.layouts.layout import SCHEMES
 from tests.helpers.endings import (
     checkpoints_of,
@@ -51,7 +52,10 @@ def test_a_job_that_is_stopped_after_every_step_still_ends(name, options, tmp_pa
         if outcome.status != 75:
             break
         assert "run the same command again" in outcome.err and stops < 1000
-        assert len(list(tmp_path.glob("*.work/run-*"))) <= 4  # two for each layout
+        # Two for each layout. Of the others, only what they have written stays.
+        assert len({path.parent for path in checkpoints_of(name, tmp_path)}) <= 4
+        assert len(list(tmp_path.glob("*.work/run-*/*.journal"))) <= 4
+        assert all(any(run.iterdir()) for run in tmp_path.glob("*.work/run-*"))
     assert stops > 10
     assert digest_of(outcome) == right_digest(name)
     assert not litter(tmp_path)
@@ -69,10 +73,15 @@ def test_any_number_of_ranks_and_any_back_end_can_resume(tmp_path, monkeypatch):
             solving(name, tmp_path / layout, "--layout", layout, "--backend", "numpy", *AT_ONCE)
             for name, layout in cases
         ]
+        before = [checkpoints_of(name, tmp_path / layout)[-1].name for name, layout in cases]
         assert {outcome.status for outcome in run_each(commands * 2, ranks)} == {75}
+        for (name, layout), earlier in zip(cases, before, strict=True):
+            older, newest = checkpoints_of(name, tmp_path / layout)[-2:]
+            assert earlier < older.name < newest.name  # a ply or some slices further each time
     for name, layout in cases:
+        saved = read_sealed(checkpoints_of(name, tmp_path / layout)[-1])
         outcome = call(*solving(name, tmp_path / layout, "--layout", layout))
-        assert resumed_ply(outcome) == 5
+        assert resumed_ply(outcome) == saved["ply"] >= 4
         assert digest_of(outcome) == right_digest(name)
     assert header_of(name, tmp_path / layout).provenance["leading_axes"] == 3
 

@@ -4,6 +4,7 @@ from unittest import mock
 
 import pytest
 
+from hyperboard.jobs.solving.settings import Settings
 from hyperboard.layouts.layout import SCHEMES
 from tests.faults.campaigns import CAMPAIGNS, CONTROL, passed, run_campaigns, set_up
 from tests.helpers.endings import digest_of, header_of, litter, prepare, right_digest, solving
@@ -14,15 +15,19 @@ NAME = "KRvKN.4x4.dtm"
 
 def missing_mates(layout):
     """Plant a mistake: under one layout the solver finds no mates."""
-    from hyperboard.solver.numba_backend import NumbaBackend
+    real = Settings.load_backend
 
-    real = NumbaBackend.cornered
+    def load_backend(settings):
+        def make(shares):
+            backend = real(settings)(shares)
+            if shares.white.layout.name == layout:
+                right = backend.without_moves
+                backend.without_moves = lambda *sets: right(*sets).emptied()
+            return backend
 
-    def cornered(self, front, within, unless):
-        found = real(self, front, within, unless)
-        return self.front(within.side) if self.layout.name == layout else found
+        return make
 
-    return mock.patch.object(NumbaBackend, "cornered", cornered)
+    return mock.patch.object(Settings, "load_backend", load_backend)
 
 
 @pytest.mark.parametrize("layout", SCHEMES)

@@ -13,7 +13,7 @@ import pytest
 
 from hyperboard.cli import main
 from hyperboard.runtime.world import launched_rank
-from hyperboard.solver.numpy_backend import NumpyBackend
+from hyperboard.solver.backends.plain import NumpyBackend
 from tests.helpers.endings import flip, litter, prepare, right_digest, solving
 from tests.helpers.running import ROOT, call, calling, command, execute, refused, run
 
