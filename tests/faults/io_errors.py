@@ -79,7 +79,7 @@ def trial(folder, random):
     was_published = (copy / f"{name}.h5").exists()
     was_saved = checkpoints_of(name, copy)
     second = call(*words, status=None)
-    kept = was_published or (was_saved and _resumed_plies(second) == plies)
+    kept = was_published or (was_saved and _resumed_plies(second) >= plies)
     blamed = re.search("damaged|is not used|incomplete|was moved", first.err + second.err)
     verified = call("verify", *solving(name, copy)[1:], status=None)
     if blamed or not kept or second.status or verified.status or not is_right(folder, name, copy):

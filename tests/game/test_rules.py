@@ -23,7 +23,9 @@ def _new_rules(monkeypatch):
         monkeypatch.setitem(RULES, rules.name, rules)
 
 
-@pytest.mark.parametrize(("rules", "men"), [(MINOR, "KPk"), (FORCED, "NPp")])
+@pytest.mark.parametrize(
+    ("rules", "men"), [(MINOR, "KPk"), (FORCED, "NPp"), (GREEDY, "KPk"), (LAST_MAN, "NPp")]
+)
 def test_probed_moves_lead_to_the_solved_values(rules, men):
     material = f"{men[:2]}v{men[2].upper()}"
     hyperboard.solve(material, "tables", metric="dtm", board="3x4", rules=rules.name)

@@ -4,9 +4,12 @@ import shutil
 import tempfile
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 from hyperboard.checksums.manifest import known_digest
+from hyperboard.checksums.publication import read_sealed
 from hyperboard.jobs.planning.order import with_smaller
+from hyperboard.jobs.solving.stop_condition import StopCondition, Stopped
 from hyperboard.layouts.ending import Ending
 from hyperboard.storage.folder import Folder, options_of
 from tests.helpers.running import call
@@ -80,6 +83,27 @@ def litter(folder):
 def checkpoints_of(name, folder):
     """Return the checkpoint files, the most advanced last."""
     return sorted(folder.glob(f"{name}.work/run-*/*.checkpoint"), key=lambda path: path.name)
+
+
+def stop_when(is_reached, name, folder, *options):
+    """Solve step by step until the newest checkpoint's fields meet a condition. Return those."""
+
+    def reason(*_, **__):
+        return "the test" if is_there() else None
+
+    def is_there():
+        saved = checkpoints_of(name, folder)
+        return saved and is_reached(fields := read_sealed(saved[-1])) and fields
+
+    with mock.patch.object(StopCondition, "reason", reason):
+        call(*solving(name, folder, "--checkpoint-every", "0", *options), status=75)
+    return is_there()
+
+
+def stop_before_joining(name, folder, *options):
+    """Leave a checkpoint from which only the table's file remains to be made."""
+    with mock.patch("hyperboard.jobs.solving.table.write_table", side_effect=Stopped("the test")):
+        call(*solving(name, folder, "--checkpoint-every", "0", *options), status=75)
 
 
 def flip(path, bit):

@@ -12,6 +12,7 @@ import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
@@ -145,15 +146,21 @@ def execute(line, status=0, timeout=TIMEOUT_SECONDS, **options):
         return job.finish(status, timeout)
 
 
-def _call_each(commands):
+def _call_each(commands, constants):
+    for target, value in constants.items():
+        mock.patch(target, value).start()
     outcomes = [astuple(call(*words, status=None)) for words in commands]
     if launched_rank() == 0:
         print(json.dumps(outcomes))
 
 
-def run_each(commands, ranks):
-    """Run several commands in one launch, which takes longer than most of them."""
-    outcomes = json.loads(execute(calling(_call_each, commands, ranks=ranks)).out)
+def run_each(commands, ranks, constants=None):
+    """Run several commands in one launch, which takes longer than most of them.
+
+    `constants` gives other values to some of the product's, by their full names.
+    """
+    line = calling(_call_each, commands, constants or {}, ranks=ranks)
+    outcomes = json.loads(execute(line).out)
     return [Outcome(*fields) for fields in outcomes]
 
 

@@ -167,3 +167,17 @@ def test_a_terminal_gets_a_progress_bar(ranks):
                 shown += data
     assert job.returncode == 0
     assert re.search(r"\rKQvK.dtc \|.*\|.*ply +[0-9]+, +[0-9,]+ newly decided", shown.decode())
+
+
+def test_the_json_lines_have_measured_memory_traffic_and_journal(tmp_path):
+    name, keys = "KRBvKR.4x4.dtm", ("peak_bytes_per_rank", "bytes_exchanged", "journal_bytes")
+    prepare(name, tmp_path / "one")
+    prepare(name, tmp_path / "two")
+    alone = call(*solving(name, tmp_path / "one")).rows[-1]
+    *reused, shared = run(*solving(name, tmp_path / "two"), ranks=2).rows
+    assert {row[key] for row in reused for key in keys} == {0}
+    assert alone["bytes_exchanged"] == 0 and shared["bytes_exchanged"] > 100_000
+    assert 50e6 < shared["peak_bytes_per_rank"] < 2e9
+    assert (
+        10_000 < alone["journal_bytes"] < 2 * shared["journal_bytes"] < 4 * alone["journal_bytes"]
+    )

@@ -9,10 +9,10 @@ from hyperboard.checksums.manifest import known_digest
 from hyperboard.game.men import SIDES
 from hyperboard.game.values import loss_in, win_in
 from hyperboard.jobs.solving.settings import BACKENDS
+from hyperboard.jobs.solving.successors import SuccessorValues
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import SCHEMES, Layout
 from hyperboard.storage.folder import Folder
-from hyperboard.storage.reader import Table
 from tests.helpers.endings import digest_of, header_of, litter, prepare, right_digest, solving
 from tests.helpers.running import call, run, run_each
 
@@ -133,7 +133,7 @@ def test_depths_above_255_plies_are_exact(backend, tmp_path, monkeypatch):
     Once they are longer than any mate without a capture, lengthening them further must lengthen
     just those wins and losses that need a capture, and by just as much.
     """
-    name, lookup = "KRvKN.5x5.dtm", Table.values
+    name, lookup = "KRvKN.5x5.dtm", SuccessorValues.look_up
     per_ply = loss_in(1) - loss_in(0)
 
     def solved_with_extra(plies):
@@ -143,7 +143,7 @@ def test_depths_above_255_plies_are_exact(backend, tmp_path, monkeypatch):
 
         prepare(name, tmp_path / str(plies))
         with monkeypatch.context() as patch:
-            patch.setattr(Table, "values", lengthened)
+            patch.setattr(SuccessorValues, "look_up", lengthened)
             call(*solving(name, tmp_path / str(plies), "--backend", backend))
         with Folder(tmp_path / str(plies)) as folder:
             table = folder.table(Ending.from_name(name))

@@ -2,11 +2,16 @@
 
 import gc
 import shutil
+from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from hyperboard.layouts.ending import Ending
 from hyperboard.solver.fixpoint import Fixpoint
+from hyperboard.storage.format import Storage, palette_of
+from tests.helpers.endings import digest_of, header_of, prepare, right_digest, solving
 from tests.helpers.running import call, refused, run
 
 
@@ -90,3 +95,33 @@ def test_a_campaign_has_the_145_endings_and_the_bare_kings():
 )
 def test_impossible_games_are_refused(words, cause):
     assert cause in refused("solve", *words)
+
+
+def test_a_job_with_promotions_inflates_at_most_twice_its_smaller_tables(tmp_path):
+    name, inflate, cells = "KRvKP.6x6.dtz50", Storage.inflate, Counter()
+
+    def counting(storage, *arguments):
+        stored = inflate(storage, *arguments)
+        cells[storage.token] += len(stored)
+        return stored
+
+    prepare(name, tmp_path)
+    with mock.patch.object(Storage, "inflate", counting):
+        call(*solving(name, tmp_path))
+    del cells[header_of(name, tmp_path).storage.token]  # its own earlier stages
+    assert 0 < cells.total() <= 2 * sum(2 * one.cells for one in Ending.from_name(name).smaller)
+
+
+def test_a_later_stage_may_widen_the_numbers_that_earlier_ones_stored(tmp_path):
+    """No small ending has 256 values, so the palette is padded from the second stage on."""
+    name = "KPvK.3x5.dtz50"
+
+    def padded(decided, earlier):
+        padding = range(1000, 1300) if earlier else ()
+        return palette_of([*decided, *padding], earlier)
+
+    prepare(name, tmp_path)
+    with mock.patch("hyperboard.storage.draft.palette_of", padded):
+        assert digest_of(call(*solving(name, tmp_path))) == right_digest(name)
+    assert header_of(name, tmp_path).storage.dtype(0).itemsize == 2
+    call("verify", "--dir", tmp_path)

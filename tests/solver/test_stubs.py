@@ -1,165 +1,207 @@
-"""The stub back end sees what a real one sees, and catches mistakes planted in L and R."""
+"""The stubs see what real ranks see, and each of their checks catches a mistake."""
+
+import ast
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
-from hyperboard.game.men import Step
+from hyperboard.game.men import BLACK, WHITE, Step
+from hyperboard.game.values import DRAW, win_in
 from hyperboard.jobs.planning.dry_run import dry_run
-from hyperboard.jobs.solving.settings import Settings
-from hyperboard.layouts import partition as partition_module
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
-from hyperboard.layouts.partition import Partition
-from hyperboard.layouts.shifts import Shift
-from hyperboard.runtime import world
-from hyperboard.solver import fixpoint, loads
+from hyperboard.layouts.links import Shift
+from hyperboard.layouts.partition import Division, Partition
+from hyperboard.solver import fixpoint
 from hyperboard.solver.fixpoint import Fixpoint
-from hyperboard.solver.loads import StubError
-from hyperboard.solver.moves import Capture
-from hyperboard.solver.stub_backend import StubBackend
-from hyperboard.storage.folder import Folder
-from tests.helpers.endings import prepare
+from hyperboard.solver.moves import Capture, PawnMove
+from hyperboard.solver.stubs import checks, loads
+from hyperboard.solver.stubs.accounts import Accounts
+from hyperboard.solver.stubs.checks import StubBitset, Stubs, StubSparse
+from hyperboard.solver.stubs.loads import StubError
+from tests.helpers.endings import prepare, solving
+from tests.helpers.running import call
+
+ENDING = Ending.from_name("KRBvKN.4x4.dtc")
+RANKS = 11  # so many transpose
 
 
-class Recorder:
+def stubs_of(division, plies=4):
+    return Stubs(division, plies, Accounts(*np.zeros((8, division.ranks))))
+
+
+class Recording:
     """Notes each call, with a set named by the call that made it."""
 
-    def __init__(self, backend):
-        self._backend, self.layout, self.calls, self._sets = backend, backend.layout, [], {}
+    def __init__(self):
+        self.calls, self._made = [], {}
 
     def _named(self, item):
-        if isinstance(item, list):
+        if id(item) in self._made:
+            return self._made[id(item)][0]
+        if type(item) in (list, tuple):
             return [self._named(one) for one in item]
-        return "function" if callable(item) else self._sets.get(id(item), (item,))[0]
+        return ("union", item.side, item.mover) if hasattr(item, "blocks") else item
 
-    def __getattr__(self, name):
-        def recorded(*arguments, **options):
-            self.calls.append((name, self._named([*arguments, *options.values()]), list(options)))
-            result = getattr(self._backend, name)(*arguments, **options)
-            made = result[0] if name == "exits" else result
-            if hasattr(made, "side"):
-                self._sets[id(made)] = f"set {len(self.calls)}", made
-            return result
+    def of(self, real):
+        def attribute(_, name):
+            def recorded(*arguments, **options):
+                self.calls.append((name, self._named([*arguments, *options.values()]), [*options]))
+                result = getattr(real, name)(*arguments, **options)
+                if hasattr(result, "side"):
+                    self._made[id(result)] = f"set {len(self.calls)}", result
+                return self.of(result) if name == "seeds" else result
 
-        return recorded
+            return real.last_ply if name == "last_ply" else recorded
+
+        return type("Recorder", (), {"__getattr__": attribute})()
 
 
-@pytest.mark.parametrize("backend", ["numba", "numpy"])
+@pytest.mark.parametrize(("backend", "most_ranks"), [("numba", 8), ("numba", 0), ("numpy", 0)])
 @pytest.mark.parametrize(
-    "name", ["KQvKR.4x4.dtc", "KPvKP.3x6.dtc", "KPvK.4x5.dtz", "NPvK.3x5.suicide.double.dtz"]
+    "name", ["KQvKR.4x4.dtc", "KPvKP.3x5.double.dtz50", "NPvK.3x5.suicide.double.dtz"]
 )
-def test_the_stubs_get_the_same_calls_as_a_real_back_end(name, backend, tmp_path):
-    ending = Ending.from_name(name)
-    layout = Layout.choose(ending)
+def test_the_stubs_get_the_same_calls_as_a_real_run(name, backend, most_ranks, tmp_path):
+    stages = []
+
+    def recorded(division, *parts):
+        stages.append((division, recording := Recording()))
+        return Fixpoint(division, *map(recording.of, parts))
+
     prepare(name, tmp_path)
-    with Folder(tmp_path) as folder:
-
-        def lookup(men, side, squares):
-            return folder.table(ending.with_men(men)).values(men, side, squares)
-
-        real = Recorder(Settings(backend).load_backend()(layout, world.World()))
-        plies = [ply.number for ply in Fixpoint(real, lookup).plies()]
-    # The last ply of a stage decides nothing.
-    depths = iter(n - 1 for n, after in zip(plies, [*plies[1:], 0], strict=True) if after == 0)
-
-    class AsDeep(StubBackend):
-        def focus(self, stage):
-            self._plies = next(depths)
-            super().focus(stage)
-
-    stubs = Recorder(AsDeep(Partition(layout, 1), 0))
-    assert [ply.number for ply in Fixpoint(stubs, lookup).plies()] == plies
-    assert stubs.calls == real.calls and len(real.calls) > 100
+    with (
+        mock.patch("hyperboard.jobs.solving.run.Fixpoint", recorded),
+        mock.patch("hyperboard.layouts.partition.MOST_RANKS_WITHOUT_TRANSPOSING", most_ranks),
+    ):
+        call(*solving(name, tmp_path, "--backend", backend))
+    assert len(stages) == len(Ending.from_name(name).stages)
+    for division, real in stages[:]:
+        plies = sum(name == "count" for name, *_ in real.calls)  # the last decides nothing
+        list(recorded(division, *[stubs_of(division, plies - 2)] * 3).plies())
+        assert stages[-1][1].calls == real.calls and len(real.calls) > 40
 
 
-def altered(change):
-    """Make a mistake of a function's result."""
-    return lambda right: lambda *arguments, **options: change(right(*arguments, **options))
+def calling(wrong_call, ending=ENDING):
+    return lambda: wrong_call(stubs_of(Division(Layout.choose(ending), 0, RANKS)))
 
 
-def swapping_sides(right):
-    return lambda ending, side, **options: right(ending, 1 - side, **options)
+def planting(owner, name, change, ending=ENDING):
+    """Make a mistake of a function's result, and run the fixpoint."""
+
+    def run():
+        right = getattr(owner, name)
+        with mock.patch.object(owner, name, lambda *a, **k: change(right(*a, **k))):
+            dry_run(ending, RANKS, 2)
+
+    return run
 
 
-def backing_up(rule):
-    return lambda _: (
-        lambda self, way: rule(self._y, self._unwon, way.frontier[:2], way.frontier[2:]) * 2
-    )
+def twice(method, *arguments):
+    return method(*arguments), method(*arguments)
 
 
-def without_a_send(transfers):
-    sent, received = transfers
-    return type(sent)._make(column[1:] for column in sent), received
+def with_links(change, ending=ENDING):
+    return planting(loads, "links_in_batches", lambda batches: map(change, batches), ending)
 
 
-def freed_first(y, unwon, won, lost):
-    y.free(lost[1])
-    return [y.predecessors(lost[1 - side], unwon[side]) for side in (0, 1)]
+# Sound operands for White's moves.
+ORIGINS, TARGETS = StubBitset(WHITE, WHITE), StubBitset(BLACK, WHITE)
+FOUND, FRONTIER = StubSparse(WHITE, WHITE), StubSparse(BLACK, WHITE, has_ghosts=True)
+BARE = replace(FRONTIER, has_ghosts=False)
+PAWNS = Ending.from_name("KRPvKP.4x6.dtz")
+HUGE = Layout.led_by_first(Ending.from_name("KQRBvKQRB.10x10.dtc"), "standard", 2)
+TWISTED = replace(Layout.choose(ENDING), inner=(2, 2, 4))
 
 
-def not_spreading(self, ply, fronts):
-    self._channels[0].frontier += fronts
+def after_a_change_without_ghosts(stubs):
+    stubs.exclude(targets := replace(TARGETS), BARE)
+    stubs.predecessors(FRONTIER, ORIGINS, targets)
 
 
-MISTAKES = [
-    (fixpoint, "shifts_of", altered(lambda s: [*s, Shift(9, s[0].step)]), "no axis 9"),
-    (fixpoint, "shifts_of", altered(lambda s: s[:-1]), "not symmetric"),
-    (fixpoint, "shifts_of", altered(lambda s: s + s[:1]), "listed twice"),
-    (
-        fixpoint,
-        "shifts_of",
-        altered(lambda s: [*s, Shift(s[0].axis, Step(0, 0, False))]),
-        "nowhere",
+MISTAKES = {
+    "union: the sides to move differ": lambda: FOUND | BARE,
+    "union: the sets lie in different shares": lambda: FOUND | replace(FOUND, mover=BLACK),
+    "only one set has its ghosts": lambda: FRONTIER | BARE,
+    "legal seeds are taken twice": calling(lambda s: twice(s.seeds(WHITE, []).take_legal)),
+    "neither won nor lost": calling(lambda s: s.seeds(WHITE, []).take(DRAW)),
+    "of a value are taken twice": calling(lambda s: twice(s.seeds(WHITE, []).take, win_in(1))),
+    "frontier is no sparse set": calling(lambda s: s.predecessors(TARGETS, ORIGINS)),
+    "passed twice": calling(lambda s: s.predecessors(FRONTIER, ORIGINS, ORIGINS)),
+    "no such side": calling(lambda s: s.blank(2, WHITE)),
+    "exclude: the sides to move differ": calling(lambda s: s.exclude(ORIGINS, BARE)),
+    "include: the sets lie in different": calling(
+        lambda s: s.include(ORIGINS, replace(FOUND, mover=BLACK))
     ),
-    (fixpoint, "shifts_of", altered(lambda s: [x for x in s if x.axis != s[0].axis]), "no moves"),
-    (fixpoint, "shifts_of", swapping_sides, "belongs to the other side"),
-    (fixpoint, "captures_of", swapping_sides, "his own side"),
-    (fixpoint, "captures_of", altered(lambda moves: [*moves, Capture(0, 7)]), "axis is missing"),
-    (fixpoint, "captures_of", lambda right: lambda e, s, **_: right(e, s, royal=True), "king"),
-    (
-        Fixpoint,
-        "_back_up",
-        backing_up(lambda y, unwon, won, lost: [y.predecessors(lost[s], unwon[s]) for s in (0, 1)]),
-        "other side to move",
+    "no room for ghosts": calling(lambda s: s.exclude(ORIGINS, replace(FOUND, has_ghosts=True))),
+    "lies in the other side's share": calling(
+        lambda s: s.predecessors(FRONTIER, replace(ORIGINS, mover=BLACK))
     ),
-    (
-        Fixpoint,
-        "_back_up",
-        backing_up(lambda y, unwon, won, lost: [y.predecessors(won[1], unwon[0], unwon[0])]),
-        "passed twice",
+    "leads to the other side's turn": calling(lambda s: s.predecessors(FOUND, ORIGINS)),
+    "targets lie in the wrong share": calling(
+        lambda s: s.predecessors(replace(FRONTIER, mover=BLACK), ORIGINS)
     ),
-    (
-        Fixpoint,
-        "_back_up",
-        backing_up(lambda y, unwon, won, lost: [y.predecessors(unwon[1], unwon[0])]),
-        "is a plane, not a front",
+    "ghosts are out of date": calling(after_a_change_without_ghosts),
+    "lacks its ghosts": calling(lambda s: s.predecessors(BARE, ORIGINS)),
+    "not the mover's own": calling(
+        lambda s: s.without_moves(ORIGINS, TARGETS, replace(FOUND, mover=BLACK))
     ),
-    (Fixpoint, "_back_up", backing_up(freed_first), "after it was freed"),
-    (Fixpoint, "_settle", lambda _: not_spreading, "was not spread"),
-    (Fixpoint, "_able_to", lambda right: lambda *a: [right(*a), right(*a)][0], "never freed"),
-    (StubBackend, "refresh", lambda _: lambda self, plane: None, "ghosts .* out of date"),
-    (Partition, "owned", altered(lambda slices: slices[1:]), "leave a gap"),
-    (Partition, "owner", altered(lambda ranks: (ranks + 1) % 3), "does not hold it"),
-    (Partition, "transfers", altered(without_a_send), "not matched by a receive"),
-    (loads, "links_from", altered(lambda x: x._replace(target=x.target + 1)), "out of bounds"),
-    (Layout, "in_stage", altered(np.logical_not), "stages overlap or leave a gap"),
-    (Layout, "inner", lambda _: property(lambda self: [2, 2, 4]), "repeats or omits an axis"),
-    (world, "MOST_MESSAGE_BYTES", lambda _: 2**31, "too long"),
-]
+    "ghosts would be counted": calling(lambda s: s.count([FOUND, FRONTIER])),
+    "ghosts would be sent twice": calling(lambda s: s.transpose(FRONTIER)),
+    "has its ghosts already": calling(lambda s: s.with_halo(FRONTIER)),
+    "no move leads into the set": calling(lambda s: s.with_halo(FOUND)),
+    "an exit is listed twice": planting(fixpoint, "captures_of", lambda moves: moves * 2),
+    "axis is missing": planting(fixpoint, "captures_of", lambda moves: [*moves, Capture(0, 7)]),
+    "an exit is the other side's": planting(
+        fixpoint, "captures_of", lambda moves: [Capture(*move[::-1]) for move in moves]
+    ),
+    "a pawn exits as a piece": planting(fixpoint, "pushes_of", lambda _: [PawnMove(0, None, 0)]),
+    "one of his own side": calling(lambda s: s.seeds(WHITE, [Capture(0, ENDING.men.index("R"))])),
+    "a king is taken for good": calling(lambda s: s.seeds(WHITE, [Capture(0, 1)])),
+    "a shift is listed twice": planting(checks, "shifts_of", lambda s: s + s[:1]),
+    "axis 9 is not one": planting(checks, "shifts_of", lambda s: [*s, Shift(9, s[0].step)]),
+    "goes nowhere": planting(
+        checks, "shifts_of", lambda s: [*s, Shift(s[0].axis, Step(0, 0, False))]
+    ),
+    "not symmetric": planting(checks, "shifts_of", lambda s: s[:-1]),
+    "has no moves": planting(checks, "shifts_of", lambda s: [x for x in s if x.axis != s[0].axis]),
+    "repeats or omits an axis": lambda: stubs_of(Division(TWISTED, 0, 1)),
+    "does not fit in 32 bits": lambda: stubs_of(Division(HUGE, 0, 1)),
+    "slices overlap or leave a gap": planting(Partition, "dealt", lambda slices: slices[1:]),
+    "does not hold it": planting(Partition, "owner", lambda ranks: (ranks + 1) % RANKS),
+    "a link leaves the stage": with_links(lambda x: x._replace(target=x.target + 10**6)),
+    "symmetry is not the ending's": with_links(lambda x: x._replace(symmetry=x.symmetry + 8)),
+}
 
 
-@pytest.mark.parametrize("owner, name, mistake, message", MISTAKES, ids=[m[-1] for m in MISTAKES])
-def test_a_planted_mistake_is_caught(owner, name, mistake, message, monkeypatch):
-    ending = Ending.from_name("KRBvKN.4x4.dtc")
-    dry_run(ending, 3, 4)
-    monkeypatch.setattr(owner, name, mistake(getattr(owner, name)))
+@pytest.mark.parametrize("message", MISTAKES)
+def test_a_mistake_is_caught(message):
     with pytest.raises(StubError, match=message):
-        dry_run(ending, 3, 4)
+        MISTAKES[message]()
 
 
-def test_forgetting_that_pawn_moves_cannot_be_undone_is_caught(monkeypatch):
-    ending = Ending.from_name("KRPvKP.4x6.dtz")
-    dry_run(ending, 7, 4)
-    monkeypatch.setattr(partition_module, "retractions_from", lambda *_: ())
-    with pytest.raises(StubError, match="not matched by a receive"):
-        dry_run(ending, 7, 4)
+def test_every_check_has_its_mistake():
+    dry_run(ENDING, RANKS, 2)
+    calling(lambda s: s.without_moves(ORIGINS, TARGETS, s.predecessors(FRONTIER, ORIGINS)))()
+    failed = set()
+    for mistake in MISTAKES.values():
+        with pytest.raises(StubError) as caught:
+            mistake()
+        place = traceback.extract_tb(caught.tb)[-2]
+        failed.add((Path(place.filename).name, place.lineno))
+    assert failed == {
+        (path.name, node.lineno)
+        for path in Path(checks.__file__).parent.glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "require"
+    }
+
+
+def test_a_forgotten_stage_is_caught(monkeypatch):
+    dry_run(PAWNS, 7, 4)
+    monkeypatch.setattr(Ending, "stages", property(lambda _, stages=PAWNS.stages: stages[1:]))
+    with pytest.raises(StubError, match="stages overlap or leave a gap"):
+        dry_run(PAWNS, 7, 4)

@@ -12,7 +12,15 @@ import pytest
 
 from hyperboard.cli import main
 from hyperboard.runtime.world import launched_rank
-from tests.helpers.endings import checkpoints_of, digest_of, litter, prepare, right_digest, solving
+from tests.helpers.endings import (
+    checkpoints_of,
+    digest_of,
+    litter,
+    prepare,
+    right_digest,
+    solving,
+    stop_before_joining,
+)
 from tests.helpers.running import call, calling, execute
 
 NAME = "KRBvKR.4x4.dtm"
@@ -34,7 +42,7 @@ def mounted_copy(folder):
     return Path(shutil.copytree(folder, "disk/tables"))
 
 
-def solve_with_more_and_more_room(prepared, options):
+def solve_with_more_and_more_room(prepared, options, must_fail):
     folder, ballast = mounted_copy(prepared), Path("disk/ballast")
     tables = {path: path.read_bytes() for path in folder.glob("*.h5")}
     saved = checkpoints_of(NAME, folder)[-1].name
@@ -51,17 +59,22 @@ def solve_with_more_and_more_room(prepared, options):
         unwritten.add(Path(line.split()[3].rstrip(":")).suffix)
         assert not (folder / f"{NAME}.h5").exists()
         assert checkpoints_of(NAME, folder)[-1].name >= saved
-    assert ".journal" in unwritten and unwritten & {".tmp", ".h5"}, unwritten
+    assert unwritten >= set(must_fail), unwritten
     assert "resuming" in outcome.err and not litter(folder)
     call("verify", "--dir", folder)
     Path("digest").write_text(digest_of(outcome))
 
 
-@pytest.mark.parametrize("options", [[], ["--shard-above", "1"]])
-def test_a_full_disk_loses_neither_a_table_nor_the_last_checkpoint(options, tmp_path):
+@pytest.mark.parametrize(
+    ("options", "must_fail"),
+    [([], [".journal", ".chunks"]), ([], [".tmp"]), (["--shard-above", "1"], [".h5"])],
+)
+def test_a_full_disk_loses_neither_a_table_nor_the_last_checkpoint(options, must_fail, tmp_path):
     prepare(NAME, tmp_path / "prepared")
     call(*solving(NAME, tmp_path / "prepared", "--time-limit", "0"), status=75)
-    in_own_mounts(solve_with_more_and_more_room, tmp_path / "prepared", options)
+    if ".journal" not in must_fail:
+        stop_before_joining(NAME, tmp_path / "prepared")
+    in_own_mounts(solve_with_more_and_more_room, tmp_path / "prepared", options, must_fail)
     assert (tmp_path / "digest").read_text() == right_digest(NAME)
 
 
