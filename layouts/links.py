@@ -10,7 +10,7 @@ from hyperboard.game.board import Board
 from hyperboard.game.men import Step
 from hyperboard.layouts.bitboards import parts_of
 from hyperboard.layouts.layout import Layout
-from hyperboard.runtime.arrays import Ints, Words, members
+from hyperboard.runtime.arrays import Flags, Ints, Words, members
 
 
 class Shift(NamedTuple):
@@ -27,7 +27,7 @@ class Shift(NamedTuple):
 
 
 class Paths(NamedTuple):
-    """A man's moves on an empty board, ordered by their origin."""
+    """A man's moves on an empty board, ordered by their origin, the shortest first."""
 
     origin: Ints
     target: Ints
@@ -45,7 +45,7 @@ def paths_of(board: Board, steps: tuple[Step, ...]) -> Paths:
                 found.append((origin, target, between))
                 between |= 1 << target
                 target = following[target] if step.slides else -1
-    found.sort()
+    found.sort(key=lambda path: (path[0], path[2].bit_count()))
     origins, targets = np.array([path[:2] for path in found], np.int64).reshape(-1, 2).T
     sets = b"".join(between.to_bytes(8 * parts_of(board), "little") for *_, between in found)
     return Paths(origins, targets, np.frombuffer(sets, "<u8").reshape(-1, parts_of(board)).copy())
@@ -62,6 +62,11 @@ class Links(NamedTuple):
     target: Ints  # the slice that it ends in
     symmetry: Ints  # maps the position after the move to its cell in the target
     between: Annotated[Words, 2]  # the squares that must be empty, before the symmetry
+
+    @property
+    def are_plain(self) -> Flags:
+        """Which need neither a symmetry nor an empty square."""
+        return np.asarray((self.symmetry == 0) & ~self.between.any(axis=1))
 
 
 def joined_links(parts: Iterable[Links]) -> Links:

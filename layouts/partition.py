@@ -14,7 +14,7 @@ from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.orbits import symmetries_for
 from hyperboard.runtime.arrays import Array, Ints
 
-MOST_RANKS_WITHOUT_TRANSPOSING = 8  # for one placement of the pawns; more would hold mostly ghosts
+MOST_RANKS_WITHOUT_TRANSPOSING = 4  # for one placement of the pawns; more would hold mostly ghosts
 CUT_SLACK = 1 / 16  # a share may be this much off, if it then ends where a group does
 
 

@@ -40,8 +40,8 @@ class Share:
         self.slices = np.concatenate([own, self.ghosts, converting + self.layout.slices])  # by slot
         self._slots = np.argsort(self.slices)
         self._ascending = self.slices[self._slots]
-        # Within a slice, the links that need no symmetry are the cheapest to follow.
-        order = np.lexsort((links.symmetry, links.origin))
+        # Within a slice, the plain links are the cheapest to follow.
+        order = np.lexsort((links.symmetry, ~links.are_plain, links.origin))
         links = links._replace(target=self.slots_of(links.target))
         self.links = Links._make(column[order] for column in links)  # from slot to slot
         # The slot that the inner men's moves lead into: they forfeit a right to take en passant.

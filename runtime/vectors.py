@@ -17,10 +17,10 @@ from numba.extending import intrinsic
 from hyperboard.runtime.kernels import helper
 
 ZERO, ONE, SIXTY_FOUR = np.uint64(0), np.uint64(1), np.uint64(64)
-_WORD = ir.IntType(64)
+WORD = ir.IntType(64)
 
 
-class _Code:
+class Code:
     """Emits LLVM instructions: those of llvmlite's builder, and a few for vectors."""
 
     def __init__(self, builder: Any) -> None:
@@ -40,7 +40,7 @@ class _Code:
         self.store(vector, self._pointer(array, start), align=1)
 
     def splat(self, scalar: Any) -> Any:
-        first = self.insert_element(ir.VectorType(scalar.type, 64)(None), scalar, _WORD(0))
+        first = self.insert_element(ir.VectorType(scalar.type, 64)(None), scalar, WORD(0))
         return self.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
 
     def flags(self, word: Any) -> Any:
@@ -50,14 +50,14 @@ class _Code:
         return self.icmp_unsigned("==", vector, vector.type(None))
 
     def nonzero(self, vector: Any) -> Any:
-        return self.not_(self.bitcast(self.is_zero(vector), _WORD))
+        return self.not_(self.bitcast(self.is_zero(vector), WORD))
 
     def unblocked(self, cells: Any, between: Any, flags: Any) -> Any:
         """Return the cells in the flagged lanes whose packed man does not stand between."""
         return self.select(flags, self.and_(cells, self.not_(between)), cells.type(None))
 
 
-def _instruction(emit: Callable[..., Any]) -> Callable[..., np.uint64]:
+def instruction(emit: Callable[..., Any], returns: Any = types.uint64) -> Callable[..., np.uint64]:
     """Make a function for kernels of one that emits code. Arrays arrive as pointers."""
 
     def typed(*kinds: Any) -> Any:
@@ -68,64 +68,48 @@ def _instruction(emit: Callable[..., Any]) -> Callable[..., np.uint64]:
                 else value
                 for kind, value in zip(kinds[1:], values, strict=True)
             ]
-            result = emit(_Code(builder), *arguments)
-            return _WORD(0) if result is None else result
+            result = emit(Code(builder), *arguments)
+            return WORD(0) if result is None else result
 
-        return types.uint64(*kinds[1:]), generate
+        return returns(*kinds[1:]), generate
 
     typed.__signature__ = inspect.signature(emit)  # type: ignore[attr-defined]
     typed.__name__ = emit.__name__
     return intrinsic(typed)  # type: ignore[no-any-return]
 
 
-@_instruction
-def popcount(code: _Code, word: Any) -> Any:
+@instruction
+def popcount(code: Code, word: Any) -> Any:
     return code.ctpop(word)
 
 
-@_instruction
-def lowest_bit(code: _Code, word: Any) -> Any:
-    return code.cttz(word, ir.IntType(1)(1))
+@instruction
+def lowest_bit(code: Code, word: Any) -> Any:
+    return code.cttz(word, ir.IntType(1)(0))
 
 
-@_instruction
-def nonzero(code: _Code, words: Any, start: Any) -> Any:
+@instruction
+def nonzero(code: Code, words: Any, start: Any) -> Any:
     """Return the lanes that are not zero."""
     return code.nonzero(code.lanes(words, start))
 
 
-@_instruction
-def equal(code: _Code, array: Any, start: Any, value: Any) -> Any:
+@instruction
+def equal(code: Code, array: Any, start: Any, value: Any) -> Any:
     """Return the lanes that hold a value."""
     return code.not_(code.nonzero(code.xor(code.lanes(array, start), code.splat(value))))
 
 
-@_instruction
-def intersect(code: _Code, words: Any, other: Any, start: Any) -> Any:
-    """`words &= other`, returning the lanes that are left."""
-    both = code.and_(code.lanes(words, start), code.lanes(other, start))
-    code.put(words, start, both)
-    return code.nonzero(both)
-
-
-@_instruction
-def blend(code: _Code, array: Any, start: Any, lanes: Any, value: Any) -> None:
+@instruction
+def blend(code: Code, array: Any, start: Any, lanes: Any, value: Any) -> None:
     """Write a value to some lanes."""
     code.put(
         array, start, code.select(code.flags(lanes), code.splat(value), code.lanes(array, start))
     )
 
 
-@_instruction
-def add_line(code: _Code, target: Any, at: Any, source: Any, start: Any, between: Any) -> None:
-    """`target |= source`, but for the lanes and the bits that `between` names."""
-    open_lanes = code.flags(code.not_(between))
-    moved = code.unblocked(code.lanes(source, start), code.splat(between), open_lanes)
-    code.put(target, at, code.or_(code.lanes(target, at), moved))
-
-
-@_instruction
-def fan_out(code: _Code, line: Any, at: Any, table: Any, row: Any, taken: Any, cells: Any) -> None:
+@instruction
+def fan_out(code: Code, line: Any, at: Any, table: Any, row: Any, taken: Any, cells: Any) -> None:
     """Add cells to each lane whose way, in a row of the table, is not taken."""
     between = code.lanes(table, row)
     reached = code.is_zero(code.and_(between, code.splat(taken)))
@@ -133,56 +117,54 @@ def fan_out(code: _Code, line: Any, at: Any, table: Any, row: Any, taken: Any, c
     code.put(line, at, code.or_(code.lanes(line, at), moved))
 
 
-@_instruction
-def fan_in(code: _Code, line: Any, at: Any, table: Any, row: Any, taken: Any) -> Any:
+@instruction
+def fan_in(code: Code, line: Any, at: Any, table: Any, row: Any, taken: Any) -> Any:
     """Return the union of the lanes whose way, in a row of the table, is not taken."""
     between = code.lanes(table, row)
     reached = code.is_zero(code.and_(between, code.splat(taken)))
     cells = code.unblocked(code.lanes(line, at), between, reached)
-    kind = ir.FunctionType(_WORD, [cells.type])
+    kind = ir.FunctionType(WORD, [cells.type])
     return code.call(
         code.module.declare_intrinsic("llvm.vector.reduce.or.v64i64", fnty=kind), [cells]
     )
 
 
-@_instruction
-def mark_equal(
-    code: _Code, marks: Any, array: Any, start: Any, distances: Any, usable: Any
-) -> None:
+@instruction
+def mark_equal(code: Code, marks: Any, array: Any, start: Any, distances: Any, usable: Any) -> None:
     """Give each lane of `marks` a bit for each usable distance at which `array` repeats."""
     here, bit = code.lanes(array, start), marks.type.pointee
     found = code.splat(bit(0))
     for choice in range(bit.width):
-        is_usable = code.trunc(code.lshr(usable, _WORD(choice)), ir.IntType(1))
-        distance = code.select(is_usable, code.load(code.gep(distances, [_WORD(choice)])), _WORD(0))
+        is_usable = code.trunc(code.lshr(usable, WORD(choice)), ir.IntType(1))
+        distance = code.select(is_usable, code.load(code.gep(distances, [WORD(choice)])), WORD(0))
         same = code.icmp_unsigned("==", here, code.lanes(array, code.sub(start, distance)))
         found = code.select(same, code.or_(found, code.splat(bit(1 << choice))), found)
     code.put(marks, start, code.and_(found, code.splat(code.trunc(usable, bit))))
 
 
-@_instruction
-def widen(code: _Code, target: Any, at: Any, source: Any, start: Any) -> None:
+@instruction
+def widen(code: Code, target: Any, at: Any, source: Any, start: Any) -> None:
     """Copy a vector into an array of wider numbers."""
     code.put(
         target, at, code.zext(code.lanes(source, start), ir.VectorType(target.type.pointee, 64))
     )
 
 
-@_instruction
-def nonzero_bytes(code: _Code, word: Any) -> Any:
+@instruction
+def nonzero_bytes(code: Code, word: Any) -> Any:
     """Return a bit for each byte of a word that is not zero."""
     is_zero = code.is_zero(code.bitcast(word, ir.VectorType(ir.IntType(8), 8)))
-    return code.zext(code.not_(code.bitcast(is_zero, ir.IntType(8))), _WORD)
+    return code.zext(code.not_(code.bitcast(is_zero, ir.IntType(8))), WORD)
 
 
-@_instruction
-def load_word(code: _Code, octets: Any, start: Any) -> Any:
-    return code.load(code.bitcast(code.gep(octets, [start]), _WORD.as_pointer()), align=1)
+@instruction
+def load_word(code: Code, octets: Any, start: Any) -> Any:
+    return code.load(code.bitcast(code.gep(octets, [start]), WORD.as_pointer()), align=1)
 
 
-@_instruction
-def store_word(code: _Code, octets: Any, start: Any, word: Any) -> None:
-    code.store(word, code.bitcast(code.gep(octets, [start]), _WORD.as_pointer()), align=1)
+@instruction
+def store_word(code: Code, octets: Any, start: Any, word: Any) -> None:
+    code.store(word, code.bitcast(code.gep(octets, [start]), WORD.as_pointer()), align=1)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -191,7 +173,7 @@ def array_at(_context: Any, address: Any, size: Any, element: Any) -> Any:
     kind = types.Array(element.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        array, width = context.make_array(kind)(context, builder), _WORD(kind.dtype.bitwidth // 8)
+        array, width = context.make_array(kind)(context, builder), WORD(kind.dtype.bitwidth // 8)
         data = builder.inttoptr(values[0], array.data.type)
         context.populate_array(
             array, data=data, shape=[values[1]], strides=[width], itemsize=width, meminfo=None

@@ -134,7 +134,7 @@ def _sealed(item: Any) -> bytes:
     return data + crc32(data).to_bytes(4)
 
 
-def _unsealed(message: bytes | memoryview) -> Any:
+def _unsealed(message: bytes) -> Any:
     data = memoryview(message)[:-4]
     if crc32(data).to_bytes(4) != message[-4:]:
         raise MessageError
@@ -172,31 +172,43 @@ class MpiWorld(World):
             raise MessageError
         return cast(NDArray[np.int64], totals[0])
 
-    def _send(self, item: Any, peer: int, tag: int) -> tuple[Any, int]:
-        message = self._counted(item)
-        return self._communicator.Isend(message, peer, tag), len(message)
+    def _send(self, item: Any, peer: int, tag: int, pending: list[Any]) -> int:
+        """Start to send, and return the size. Long arrays go uncopied, as messages of their own."""
+        arrays: list[memoryview] = []
+
+        def is_short(array: pickle.PickleBuffer) -> bool:
+            if array.raw().nbytes > _SHORT_BYTES:
+                arrays.append(array.raw())
+            return array.raw().nbytes <= _SHORT_BYTES
+
+        rest = pickle.dumps(item, pickle.HIGHEST_PROTOCOL, buffer_callback=is_short)
+        messages = [_sealed((rest, [(len(array), crc32(array)) for array in arrays])), *arrays]
+        pending += [self._communicator.Isend(message, peer, tag) for message in messages]
+        self.sent_bytes += (size := sum(map(len, messages)))
+        return size
 
     def _receive(self, peer: int, tag: int) -> tuple[Any, int, int]:
         """Return the next item, its sender and its size."""
         status = self._mpi.Status()
         incoming = self._communicator.Mprobe(peer, tag, status)
-        message = np.empty(status.Get_count(), np.uint8)
-        incoming.Recv(message)
-        return _unsealed(message.data), status.Get_source(), len(message)
+        head, peer = bytearray(status.Get_count()), status.Get_source()
+        incoming.Recv(head)
+        rest, listed = _unsealed(bytes(head))
+        arrays = [np.empty(size, np.uint8) for size, _ in listed]
+        for array, (_, checksum) in zip(arrays, listed, strict=True):
+            self._communicator.Recv(array, peer, tag)
+            if crc32(array.data) != checksum:
+                raise MessageError
+        return pickle.loads(rest, buffers=arrays), peer, len(head) + sum(map(len, arrays))
 
     def deliver(self, parcels: Mapping[int, Sequence[T]], sources: Sequence[int]) -> list[T]:
         # MPI moves a long message only inside its calls. A sender that went off to compute could
         # leave its peer waiting for the rest, so it stays until the peer says that it has all.
-        pending, received, communicator = [], [], self._communicator
+        pending, received = list[Any](), list[T]()
         for peer, items in parcels.items():
-            sent_bytes = 0
-            for number in range(len(items) or 1):
-                part = list(items[number : number + 1]), number + 1 < len(items)
-                request, size = self._send(part, peer, _PARCEL)
-                pending.append(request)
-                sent_bytes += size
-            if sent_bytes > _SHORT_BYTES:
-                pending.append(communicator.Irecv(bytearray(), peer, _RECEIPT))
+            parts = [(list(items[n : n + 1]), n + 1 < len(items)) for n in range(len(items) or 1)]
+            if sum(self._send(part, peer, _PARCEL, pending) for part in parts) > _SHORT_BYTES:
+                pending.append(self._communicator.Irecv(bytearray(), peer, _RECEIPT))
         for peer in sources:
             received_bytes, more = 0, True
             while more:
@@ -204,13 +216,15 @@ class MpiWorld(World):
                 received += items
                 received_bytes += size
             if received_bytes > _SHORT_BYTES:
-                pending.append(communicator.Isend(b"", peer, _RECEIPT))
+                pending.append(self._communicator.Isend(b"", peer, _RECEIPT))
         self._mpi.Request.Waitall(pending)
         return received
 
     def request(self, requests: Mapping[int, T]) -> dict[int, T]:
         expected = self.sum(np.bincount(np.array(list(requests), np.int64), minlength=self.size))
-        pending = [self._send(item, peer, _REQUEST)[0] for peer, item in requests.items()]
+        pending: list[Any] = []
+        for peer, item in requests.items():
+            self._send(item, peer, _REQUEST, pending)
         found = [self._receive(self._mpi.ANY_SOURCE, _REQUEST) for _ in range(expected[self.rank])]
         self._mpi.Request.Waitall(pending)
         return {peer: item for item, peer, _ in found}

@@ -1,7 +1,7 @@
 """All that the ranks tell each other while they solve. Everything here is collective."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -86,18 +86,19 @@ class Exchange:
         ghosts = [codec.as_runs(parcel, layout) for parcel in received]
         return SparseBitset(sparse.side, sparse.mover, sparse.blocks + ghosts)
 
-    def deal(self, blocks: Sequence[Runs], layout: Layout, mover: int) -> list[Runs]:
+    def deal(self, blocks: Sequence[Runs | bytes], layout: Layout, mover: int) -> list[Runs]:
         """Send words, which any rank may have in some layout, to their owners in a mover's.
 
         It goes in rounds, so that it needs little memory beside the result.
         """
         target, world = self._shares[mover].partition, self._world
         if world.size == 1 and layout == target.layout:
-            return list(blocks)
+            return [codec.as_runs(block, layout) for block in blocks]
         # Ranks start at different places, or all would send to the same few at once.
         first = len(blocks) * world.rank // world.size
         most = ROUND_BATCHES * batch_slices(target) * layout.slice_words
-        rounds, dealt = _rounds([*blocks[first:], *blocks[:first]], most), []
+        in_turn = (codec.as_runs(block, layout) for block in [*blocks[first:], *blocks[:first]])
+        rounds, dealt = _rounds(in_turn, most), []
         while world.sum([len(taken := next(rounds, []))])[0]:
             parts = [_relocated(runs, layout, target.layout) for runs in taken]
             for distances in hops(world.size):
@@ -128,7 +129,7 @@ class Exchange:
         return kept + [codec.decode(parcel, layout.squares) for parcel in received]
 
 
-def _rounds(blocks: Sequence[Runs], most_entries: int) -> Iterator[list[Runs]]:
+def _rounds(blocks: Iterable[Runs], most_entries: int) -> Iterator[list[Runs]]:
     taken: list[Runs] = []
     entries = 0
     for runs in blocks:

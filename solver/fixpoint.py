@@ -13,13 +13,13 @@ import functools
 import itertools
 import operator
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from hyperboard.game.men import SIDES, WHITE, ByColor, by_color
-from hyperboard.game.values import loss_in, win_in
+from hyperboard.game.values import loss_in, result_of, win_in
 from hyperboard.layouts.partition import Division
 from hyperboard.solver.backends.interface import Backend, Bitset
 from hyperboard.solver.moves import Exit, captures_of, pushes_of
@@ -76,10 +76,10 @@ class Decided(NamedTuple, Generic[Sparse]):
 class _Channel(Generic[Bitset, Sparse]):
     """One kind of move of one side. All its sets lie in that side's share."""
 
+    mover: int
     origins: Bitset  # the positions that have the choice of such moves, and are not yet won
     targets: Bitset  # the cells that such moves lead to, and that are not yet won
     seeds: SeedsByValue[Sparse]
-    frontier: WonLost[Sparse] = field(init=False)  # the targets that were just decided
 
 
 class Fixpoint(Generic[Bitset, Sparse]):
@@ -99,6 +99,8 @@ class Fixpoint(Generic[Bitset, Sparse]):
         self._reached = self._unwon = by_color(lambda side: backend.placements(side, 1 - side))
         if division.is_transposed:
             self._unwon = by_color(lambda side: backend.placements(side, side))
+        # What the last ply decided, by side to move and value, in the other side's share.
+        self._decided: dict[tuple[int, int], Sparse] = {}
 
     @property
     def unwon(self) -> ByColor[Bitset]:
@@ -117,66 +119,70 @@ class Fixpoint(Generic[Bitset, Sparse]):
         last_seeds = max(channel.seeds.last_ply for side in self._channels for channel in side)
         for ply in itertools.takewhile(self._ending.metric.allows, itertools.count()):
             if recalled := next(known, None):
+                self._skip_back_up(ply - 1)
                 found = recalled
             elif ply:
-                found = by_color(self._back_up)
+                found = ByColor(*(self._back_up(side, ply - 1) for side in SIDES))
             decided = self._settle(ply, found)
+            del found, recalled  # or they would outlive their use
             is_last = not decided and ply > last_seeds
             yield decided
+            del decided
             if is_last:
                 break
-            del found, recalled, decided  # or they would outlive their use
+        self._skip_back_up(ply)
 
-    def _back_up(self, side: int) -> WonLost[Sparse]:
-        """Return what is won and lost in one ply more.
+    def _back_up(self, side: int, ply: int) -> WonLost[Sparse]:
+        """Return what a side wins and loses in one ply more.
 
         A position is won if it is a predecessor of a lost one. It is lost if it is in the
         complement of the predecessors of the complement of the won ones. That can only have come
         true for a predecessor of a newly won position, which also leaves stalemate undecided.
         """
-        predecessors, won, lost = self._backend.predecessors, [], []
+        predecessors, frontier, won, lost = self._backend.predecessors, self._frontier, [], []
         for channel in self._channels[side]:
-            just_won, just_lost = channel.frontier
-            del channel.frontier  # so that each half is freed as soon as it has been used
-            lost.append(predecessors(just_won, channel.origins, unless=channel.targets))
-            del just_won
-            won.append(predecessors(just_lost, channel.origins))
+            origins, unwon = channel.origins, channel.targets
+            lost.append(predecessors(frontier(channel, win_in(ply)), origins, unless=unwon))
+            won.append(predecessors(frontier(channel, loss_in(ply)), origins))
         return WonLost(functools.reduce(operator.or_, won), functools.reduce(operator.or_, lost))
 
-    def _settle(self, ply: int, found: ByColor[WonLost[Sparse]]) -> list[Decided[Sparse]]:
-        """Make a ply's results and seeds the other side's frontier, and take out the wins."""
-        exclude, exchange, decided = self._backend.exclude, self._exchange, []
-        codes, counts = (win_in(ply), loss_in(ply)), iter(exchange.count(sum(found, ())))
-        for side in SIDES:
-            for bitset in self._copies(side):
-                exclude(bitset, found[side].won)
-            transposed = WonLost(*map(exchange.transpose, found[side]))
-            for code, cells in zip(
-                codes, found.white if side == WHITE else transposed, strict=True
-            ):
-                if (count := next(counts)) is not None:
-                    decided.append(Decided(side, code, count, cells))
-            for channel in self._channels[1 - side]:
-                joining = [channel.seeds.take(code) for code in codes]
-                if channel.targets is self._reached[side]:  # the other channel has only seeds
-                    joining = list(map(operator.or_, transposed, joining))
-                channel.frontier = WonLost(*map(exchange.with_halo, joining))
-                exclude(channel.targets, channel.frontier.won)
-        return decided
+    def _frontier(self, channel: _Channel[Bitset, Sparse], code: int) -> Sparse:
+        """Return a channel's targets that have a value, and take them out if that is a win."""
+        cells, waiting = channel.seeds.take(code), 1 - channel.mover
+        if channel.targets is self._reached[waiting]:  # the other channel has only seeds
+            cells |= self._decided.pop((waiting, code))
+        cells = self._exchange.with_halo(cells)
+        if result_of(code) == "win":
+            self._backend.exclude(channel.targets, cells)
+        return cells
 
-    def _copies(self, side: int) -> list[Bitset]:
-        """Return the bitsets of a side's origins that are not also the other side's targets."""
-        origins = (channel.origins for channel in self._channels[side])
-        return [bitset for bitset in origins if bitset is not self._reached[side]]
+    def _skip_back_up(self, ply: int) -> None:
+        """Use up a ply's frontiers, where what follows from them is known or does not count."""
+        for channel in itertools.chain(*self._channels) if ply >= 0 else ():
+            self._frontier(channel, win_in(ply))
+            self._frontier(channel, loss_in(ply))
+
+    def _settle(self, ply: int, found: ByColor[WonLost[Sparse]]) -> list[Decided[Sparse]]:
+        """Count a ply's results, take out the wins, and hand all to the other side."""
+        decided, counts = [], iter(self._exchange.count([*found.white, *found.black]))
+        for side in SIDES:
+            for channel in self._channels[side]:
+                self._backend.exclude(channel.origins, found[side].won)
+            for code, own in zip((win_in(ply), loss_in(ply)), found[side], strict=True):
+                self._decided[side, code] = transposed = self._exchange.transpose(own)
+                if (count := next(counts)) is not None:
+                    decided.append(Decided(side, code, count, own if side == WHITE else transposed))
+        return decided
 
     def _set_up(self) -> ByColor[WonLost[Sparse]]:
         """Leave in the bitsets what is legal, and return what is decided without a move."""
-        in_check = ByColor(*reversed(by_color(self._take_out_illegal)))
+        for side in SIDES:
+            self._take_out_illegal(side)
         self._channels = by_color(self._open_channels)
-        return by_color(lambda side: self._game_over(side, in_check[side]))
+        return by_color(self._game_over)
 
-    def _take_out_illegal(self, side: int) -> Sparse:
-        """Find where a side could take the king. Return that as where the other is in check."""
+    def _take_out_illegal(self, side: int) -> None:
+        """A position is illegal if the side to move could take the king."""
         backend, exchange = self._backend, self._exchange
         kings = self._seeder.capture_cells(side, captures_of(self._ending, side, royal=True))
         illegal = backend.predecessors(kings, self._unwon[side])
@@ -185,18 +191,17 @@ class Fixpoint(Generic[Bitset, Sparse]):
             backend.exclude(self._unwon[side], illegal)
         illegal = exchange.transpose(illegal)
         backend.exclude(self._reached[side], exchange.with_halo(illegal))
-        return illegal
 
     def _open_channels(self, side: int) -> list[_Channel[Bitset, Sparse]]:
         """Return first the channel of the moves that stay in the stage."""
         backend, unwon, reached = self._backend, self._unwon[side], self._reached[1 - side]
         pushes, captures = pushes_of(self._ending, side), captures_of(self._ending, side)
         if not self._ending.game.rules.must_capture:
-            return [_Channel(unwon, reached, self._seed(side, reached, pushes + captures))]
+            return [_Channel(side, unwon, reached, self._seed(side, reached, pushes + captures))]
         taken, unforced = backend.blank(1 - side, side), backend.blank(side, side)
-        capturing = _Channel(unwon, taken, self._seed(side, taken, captures))
+        capturing = _Channel(side, unwon, taken, self._seed(side, taken, captures))
         backend.include(unforced, backend.without_moves(unwon, taken))
-        return [_Channel(unforced, reached, self._seed(side, reached, pushes)), capturing]
+        return [_Channel(side, unforced, reached, self._seed(side, reached, pushes)), capturing]
 
     def _seed(self, side: int, targets: Bitset, exits: Sequence[Exit]) -> SeedsByValue[Sparse]:
         """Look up some exits, and add the legal ones to the targets."""
@@ -204,13 +209,11 @@ class Fixpoint(Generic[Bitset, Sparse]):
         self._backend.include(targets, self._exchange.with_halo(seeds.take_legal()))
         return seeds
 
-    def _game_over(self, side: int, in_check: Sparse) -> WonLost[Sparse]:
+    def _game_over(self, side: int) -> WonLost[Sparse]:
         """Return where a side that has no move has won, and where it has lost."""
         material, quiet = self._ending.material, self._channels[side][0]
         lead = np.sign(len(material.white) - len(material.black)) * (-1 if side else 1)
         stalemate = self._ending.game.rules.stalemate[1 + lead]
-        # The games in which stalemate decides have no check.
-        among = in_check if stalemate == "draw" else None
-        stuck = self._backend.without_moves(quiet.origins, quiet.targets, among)
-        won, lost = stuck.emptied(), stuck
-        return WonLost(lost, won) if stalemate == "win" else WonLost(won, lost)
+        stuck = functools.partial(self._backend.without_moves, quiet.origins, quiet.targets)
+        lost = stuck(None if stalemate == "loss" else True)
+        return WonLost(stuck(False) if stalemate == "win" else lost.emptied(), lost)

@@ -25,6 +25,13 @@ from hyperboard.solver.sparse import Entries, Runs, SparseBitset, runs_of, runs_
 Lookup: TypeAlias = Callable[[str, int, Sequence[Ints], Ints | int], Codes]
 
 PROMOTION_BATCH_WORDS = 1 << 17  # holds the 32 slices that need the same chunks
+MOST_PLAIN_WORDS = 1 << 22  # in a share
+
+
+def are_coded(division: Division) -> bool:
+    """Say whether memory counts for more than time, so that even the first seeds are compressed."""
+    words = division.partitions.white.counts.max() * division.layout.slice_words
+    return division.is_transposed or bool(words > MOST_PLAIN_WORDS)
 
 
 class Seeds:
@@ -34,13 +41,12 @@ class Seeds:
         self._exchange, self._layout, self._mover = exchange, division.layout, mover
         self.partition = division.reading(mover)
         self._is_dealt = self.partition is division.partitions[mover]
+        self._is_coded = are_coded(division)
         self._blocks: dict[int, list[Runs | bytes]] = defaultdict(list)  # DRAW has all legal ones
         self._codes: set[int] = set()  # that any rank has
 
-    def add(self, code: int, block: Entries | Runs) -> None:
-        if isinstance(block, Runs):
-            self._blocks[code].append(block)
-        elif plies_of(code):
+    def add(self, code: int, block: Entries) -> None:
+        if plies_of(code) or self._is_coded:
             self._blocks[code].append(codec.encode(block, self._layout.squares))
         else:
             self._blocks[code].append(runs_of(block, self._layout.slice_words))
@@ -59,10 +65,11 @@ class Seeds:
 
     def take(self, code: int) -> SparseBitset:
         """Return those of one value, likewise, and forget them."""
-        layout = self._layout
-        blocks = [codec.as_runs(one, layout) for one in self._blocks.pop(code, [])]
+        layout, stored = self._layout, self._blocks.pop(code, [])
         if code in self._codes and not self._is_dealt:
-            blocks = self._exchange.deal(blocks, layout, self._mover)
+            blocks = self._exchange.deal(stored, layout, self._mover)
+        else:
+            blocks = [codec.as_runs(one, layout) for one in stored]
         return SparseBitset(1 - self._mover, self._mover, blocks)
 
 
@@ -121,7 +128,7 @@ class Seeder:
             legal = np.empty((len(slices), layout.slice_words), np.uint64)
             count = kernels.values.classify(values, slices * layout.slice_words, legal, *listed)
             if legal.any():
-                seeds.add(DRAW, runs_of_dense(slices, legal))
+                seeds.add(DRAW, runs_of_dense(slices, legal).entries(layout.slice_words))
             for code, entries in _by_code(listed[0][:count], listed[1][:count], listed[2][:count]):
                 seeds.add(code, entries)
 

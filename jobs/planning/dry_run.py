@@ -39,7 +39,10 @@ class Plan:
     def peak_bytes_per_rank(self) -> int:
         ending = self.layout.ending
         smaller = min(cache_bytes_for(ending), sum(4 * small.cells for small in ending.smaller))
-        return int(INTERPRETER_BYTES + smaller + self.accounts.peak_bytes.max())
+        indexes = [one.index.footprint for one in (ending, *ending.smaller)]
+        building = max(one.peak_bytes - one.held_bytes for one in indexes)
+        held = INTERPRETER_BYTES + sum(one.held_bytes for one in set(indexes))
+        return int(held + max(building, smaller + self.accounts.peak_bytes.max()))
 
     @property
     def load_balance(self) -> float:

@@ -39,8 +39,11 @@ class Backend(ABC, Generic[Bitset, Sparse]):
         """Return the own positions `within` with a move into `frontier` and none into `unless`."""
 
     @abstractmethod
-    def without_moves(self, within: Bitset, legal: Bitset, among: Sparse | None = None) -> Sparse:
-        """Return the own positions `within`, or those `among` them, with no move into `legal`."""
+    def without_moves(self, within: Bitset, legal: Bitset, in_check: bool | None = None) -> Sparse:
+        """Return the own positions `within` that have no move into `legal`.
+
+        `in_check` keeps those whose own cell is missing from `legal`, or if false the others.
+        """
 
     @abstractmethod
     def positions(self, bitset: Bitset, slots: slice) -> Words:

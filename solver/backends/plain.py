@@ -41,10 +41,13 @@ class NumpyBackend(Backend[DenseBitset, SparseBitset]):
         return self._kept(reaching, within, unless)
 
     def without_moves(
-        self, within: DenseBitset, legal: DenseBitset, among: SparseBitset | None = None
+        self, within: DenseBitset, legal: DenseBitset, in_check: bool | None = None
     ) -> SparseBitset:
         own = len(self._movers[within.side].share.own)
-        return self._kept(self._dense(among, own) if among else within.words[:own], within, legal)
+        cells = within.words[:own]
+        if in_check is not None:
+            cells = cells & (~legal.words[:own] if in_check else legal.words[:own])
+        return self._kept(cells, within, legal)
 
     def positions(self, bitset: DenseBitset, slots: slice) -> Words:
         return bitset.words[slots] & self._movers.white.free[slots]

@@ -9,7 +9,7 @@ from hyperboard.layouts.bitboards import WORD_BITS
 from hyperboard.layouts.share import Share, batch_slices
 from hyperboard.runtime.arrays import Words
 from hyperboard.runtime.kernels import load
-from hyperboard.solver.backends.dense import DenseBitset, blank_bitset
+from hyperboard.solver.backends.dense import DenseBitset, aligned_zeros, blank_bitset
 from hyperboard.solver.backends.interface import Backend
 from hyperboard.solver.sparse import Runs, SparseBitset
 
@@ -27,7 +27,7 @@ class NumbaBackend(Backend[DenseBitset, SparseBitset]):
         self._geometries = by_color(lambda side: kernels.tables.geometry_of(shares[side]))
         self._moves = by_color(lambda side: kernels.tables.moves_of(shares[side]))
         # Room that the kernel works in, made once because fresh memory is slow to touch.
-        self._room = np.zeros((kernels.tables.ROOM_SLICES, slice_words + 2 * WORD_BITS), np.uint64)
+        self._room = aligned_zeros(kernels.tables.ROOM_SLICES, slice_words + 2 * WORD_BITS)
         entries = (2 * batch_slices(shares.white.partition) + 1) * slice_words + WORD_BITS
         self._words, self._bits = np.empty(entries, np.uint32), np.empty(entries, np.uint64)
 
@@ -62,18 +62,18 @@ class NumbaBackend(Backend[DenseBitset, SparseBitset]):
         return self._find(kernels.predecessors.UNMOVED, frontier.blocks, within, unless)
 
     def without_moves(
-        self, within: DenseBitset, legal: DenseBitset, among: SparseBitset | None = None
+        self, within: DenseBitset, legal: DenseBitset, in_check: bool | None = None
     ) -> SparseBitset:
-        if among:
-            return self._find(kernels.predecessors.GIVEN, among.blocks, within, legal)
-        return self._find(kernels.predecessors.ALL, [], within, legal)
+        kinds = kernels.predecessors
+        candidates = {None: kinds.ALL, True: kinds.IN_CHECK, False: kinds.NOT_IN_CHECK}[in_check]
+        return self._find(candidates, [], within, legal)
 
     def _find(
         self, candidates: int, blocks: list[Runs], within: DenseBitset, unless: DenseBitset | None
     ) -> SparseBitset:
         side, share = within.side, self._shares[within.side]
         found = SparseBitset(side, side)
-        if not blocks and candidates != kernels.predecessors.ALL:
+        if not blocks and candidates == kernels.predecessors.UNMOVED:
             return found
         frontier = kernels.tables.frontier_of(share, blocks)
         counts, first = np.zeros_like(share.own), 0

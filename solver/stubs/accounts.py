@@ -4,6 +4,7 @@ Nobody knows how many positions a ply decides, so memory is booked for a crowded
 traffic for a full one. A set's memory is booked for as long as the fixpoint refers to it.
 """
 
+import itertools
 import weakref
 from collections import Counter
 from collections.abc import Sequence
@@ -18,17 +19,18 @@ from hyperboard.layouts.share import batch_slices
 from hyperboard.runtime.arrays import Array
 from hyperboard.solver.exchange import MOST_RANKS_UNCOMPRESSED, ROUND_BATCHES, hops
 from hyperboard.solver.moves import Capture, Exit
-from hyperboard.solver.seeds import PROMOTION_BATCH_WORDS
+from hyperboard.solver.seeds import PROMOTION_BATCH_WORDS, are_coded
 from hyperboard.solver.sparse import ENTRY_BYTES
 from hyperboard.solver.stubs.loads import Load
 
+_NUMBERS = itertools.count()
 WORD_BYTES, LINK_BYTES, SLOT_BYTES = 8, 32, 64
 CODED_ENTRY_BYTES = 3  # after the codec
 SORTED_ENTRY_BYTES = 64  # with the copies that dealing makes
 # The share of the words that the most crowded ply touches, by the side to move. White has the
 # better men. docs/dry-run.md shows how well these fit.
 WON_DENSITY, LOST_DENSITY = ByColor(0.7, 0.3), ByColor(0.05, 0.3)
-SEED_DENSITY = 0.45  # the share of the exits' words that have a won cell, or a lost one
+SEED_DENSITIES = (0.9, 0.5, 0.5)  # the shares of the exits' words with a legal, won and lost cell
 
 
 @dataclass
@@ -61,6 +63,7 @@ class Blocks:
 
     def __init__(self, own: Array | float = 0, ghosts: Array | float = 0) -> None:
         self.own, self.ghosts = own, ghosts  # shares of the rank's words
+        self.number = next(_NUMBERS)
 
 
 class Estimator:
@@ -70,6 +73,7 @@ class Estimator:
         self.accounts, self._division, self._loads = accounts, division, loads
         self._layout = layout = division.layout
         self._word_cells = layout.row_cells / layout.parts
+        self._are_coded = are_coded(division)
         self.fullest_words = int(loads.white.own.max())
         batch_words = batch_slices(division.partitions.white) * layout.slice_words
         self._batch_words = np.minimum(loads.white.own, batch_words)
@@ -95,6 +99,21 @@ class Estimator:
         density = (LOST_DENSITY if are_lost else WON_DENSITY)[side]
         is_bare = ending.material.black == ending.game.rules.royal[:1]
         return self.blocks(side, density * (not is_bare or side == (BLACK if are_lost else WHITE)))
+
+    def without_moves(self, side: int, are_many: bool) -> Blocks:
+        self.accounts.word_moves += self._loads[side].moves * self._loads[side].own
+        return self.blocks(side, float(are_many))
+
+    def waiting(self, mover: int, density: float) -> Blocks:
+        """Book seeds for the first ply."""
+        blocks, entry_bytes = Blocks(density), CODED_ENTRY_BYTES if self._are_coded else ENTRY_BYTES
+        self.accounts.hold(blocks, density * self._loads[mover].own * entry_bytes)
+        return blocks
+
+    def taken(self, mover: int, seeds: Blocks) -> Blocks:
+        if self._division.is_transposed:
+            return self.dealt(mover, [seeds])[0]
+        return self.blocks(mover, seeds.own) if self._are_coded else seeds
 
     def exit_words(self, mover: int, moves: Sequence[Exit]) -> tuple[float, float]:
         """Return the shares of the words that some exits touch: of slices, and conversion ones."""

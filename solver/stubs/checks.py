@@ -9,7 +9,7 @@ from hyperboard.game.values import plies_of
 from hyperboard.layouts.partition import Division
 from hyperboard.solver.backends.interface import Backend
 from hyperboard.solver.moves import Exit, PawnMove, shifts_of
-from hyperboard.solver.stubs.accounts import SEED_DENSITY, Accounts, Blocks, Estimator
+from hyperboard.solver.stubs.accounts import SEED_DENSITIES, Accounts, Blocks, Estimator
 from hyperboard.solver.stubs.loads import StubError, load_of, require
 
 
@@ -17,7 +17,8 @@ from hyperboard.solver.stubs.loads import StubError, load_of, require
 class StubBitset:
     side: int
     mover: int
-    has_current_ghosts: bool = True
+    # The sets that it was changed by, and whose ghosts have not followed yet.
+    lagging: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,25 @@ class StubSeeds:
     def __init__(self, estimator: Estimator, mover: int, moves: Sequence[Exit]) -> None:
         self._estimator, self._mover, self._taken = estimator, mover, set[int]()
         words = sum(estimator.exit_words(mover, moves))
-        self._legal = [estimator.blocks(mover, words)]
-        self._first = [[estimator.blocks(mover, words * SEED_DENSITY)] for _ in ("won", "lost")]
+        # The legal ones, the won and the lost, as they wait.
+        self._waiting = [estimator.waiting(mover, words * one) for one in SEED_DENSITIES]
         estimator.seeds(self, mover, moves)
 
-    def _dealt(self, blocks: list[Blocks]) -> StubSparse:
-        return StubSparse(1 - self._mover, self._mover, self._estimator.dealt(self._mover, blocks))
+    def _next(self) -> StubSparse:
+        blocks = []
+        if self._waiting:
+            blocks.append(self._estimator.taken(self._mover, self._waiting.pop(0)))
+        return StubSparse(1 - self._mover, self._mover, blocks)
 
     def take_legal(self) -> StubSparse:
-        require(self._legal, "the legal seeds are taken twice")
-        return self._dealt([self._legal.pop()])
+        require(len(self._waiting) == len(SEED_DENSITIES), "the legal seeds are taken twice, or late")
+        return self._next()
 
     def take(self, code: int) -> StubSparse:
         require(plies_of(code) is not None, "a seed that is neither won nor lost joins a frontier")
         require(code not in self._taken, "the seeds of a value are taken twice")
         self._taken.add(code)
-        return self._dealt(self._first.pop() if self._first else [])
+        return self._next()
 
 
 class Stubs(Backend[StubBitset, StubSparse]):
@@ -109,9 +113,13 @@ class Stubs(Backend[StubBitset, StubSparse]):
     def _change(self, name: str, bitset: StubBitset, cells: StubSparse) -> None:
         self._call(name, bitset=(bitset, StubBitset), cells=(cells, StubSparse))
         require(bitset.side == cells.side, f"{name}: the sides to move differ")
-        require(bitset.mover == cells.mover, f"{name}: the sets lie in different shares")
+        is_alike = not (self._division.is_transposed or cells.has_ghosts)  # in both shares
+        require(
+            bitset.mover == cells.mover or is_alike, f"{name}: the sets lie in different shares"
+        )
         require(bitset.side != bitset.mover or not cells.has_ghosts, f"{name}: no room for ghosts")
-        bitset.has_current_ghosts &= cells.has_ghosts
+        numbers = {blocks.number for blocks in cells.blocks}
+        bitset.lagging = bitset.lagging - numbers if cells.has_ghosts else bitset.lagging | numbers
 
     def include(self, bitset: StubBitset, cells: StubSparse) -> None:
         self._change("include", bitset, cells)
@@ -126,7 +134,7 @@ class Stubs(Backend[StubBitset, StubSparse]):
             require(target.side != within.side, f"{name}: a move leads to the other side's turn")
             require(target.mover == within.side, f"{name}: the targets lie in the wrong share")
             if isinstance(target, StubBitset):
-                require(target.has_current_ghosts, f"{name}: the ghosts are out of date")
+                require(not target.lagging, f"{name}: the ghosts are out of date")
             else:
                 require(target.has_ghosts, f"{name}: the frontier lacks its ghosts")
             for shift in self._shifts[within.side] if self._trace else ():
@@ -142,14 +150,12 @@ class Stubs(Backend[StubBitset, StubSparse]):
         return StubSparse(within.side, within.side, [blocks])
 
     def without_moves(
-        self, within: StubBitset, legal: StubBitset, among: StubSparse | None = None
+        self, within: StubBitset, legal: StubBitset, in_check: bool | None = None
     ) -> StubSparse:
-        sets = {"within": (within, StubBitset), "legal": (legal, StubBitset)}
-        self._call("without_moves", **sets | ({"among": (among, StubSparse)} if among else {}))
+        self._call("without_moves", within=(within, StubBitset), legal=(legal, StubBitset))
         self._move("without_moves", within, legal)
-        is_own = not among or (among.mover == within.side and not among.has_ghosts)
-        require(is_own, "without_moves: the candidates are not the mover's own")
-        blocks = self.estimator.predecessors(within.side, True, 1)
+        is_forcing = in_check is None and self._ending.game.rules.must_capture
+        blocks = self.estimator.without_moves(within.side, is_forcing)
         return StubSparse(within.side, within.side, [blocks])
 
     def positions(self, bitset: StubBitset, slots: slice) -> NoReturn:

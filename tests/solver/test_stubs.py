@@ -20,7 +20,7 @@ from hyperboard.solver import fixpoint
 from hyperboard.solver.fixpoint import Fixpoint
 from hyperboard.solver.moves import Capture, PawnMove
 from hyperboard.solver.stubs import checks, loads
-from hyperboard.solver.stubs.accounts import Accounts
+from hyperboard.solver.stubs.accounts import Accounts, Blocks
 from hyperboard.solver.stubs.checks import StubBitset, Stubs, StubSparse
 from hyperboard.solver.stubs.loads import StubError
 from tests.helpers.endings import prepare, solving
@@ -118,7 +118,7 @@ TWISTED = replace(Layout.choose(ENDING), inner=(2, 2, 4))
 
 
 def after_a_change_without_ghosts(stubs):
-    stubs.exclude(targets := replace(TARGETS), BARE)
+    stubs.exclude(targets := StubBitset(BLACK, WHITE), replace(BARE, blocks=[Blocks()]))
     stubs.predecessors(FRONTIER, ORIGINS, targets)
 
 
@@ -146,9 +146,6 @@ MISTAKES = {
     ),
     "ghosts are out of date": calling(after_a_change_without_ghosts),
     "lacks its ghosts": calling(lambda s: s.predecessors(BARE, ORIGINS)),
-    "not the mover's own": calling(
-        lambda s: s.without_moves(ORIGINS, TARGETS, replace(FOUND, mover=BLACK))
-    ),
     "ghosts would be counted": calling(lambda s: s.count([FOUND, FRONTIER])),
     "ghosts would be sent twice": calling(lambda s: s.transpose(FRONTIER)),
     "has its ghosts already": calling(lambda s: s.with_halo(FRONTIER)),
@@ -185,7 +182,7 @@ def test_a_mistake_is_caught(message):
 
 def test_every_check_has_its_mistake():
     dry_run(ENDING, RANKS, 2)
-    calling(lambda s: s.without_moves(ORIGINS, TARGETS, s.predecessors(FRONTIER, ORIGINS)))()
+    calling(lambda s: s.without_moves(ORIGINS, TARGETS))()
     failed = set()
     for mistake in MISTAKES.values():
         with pytest.raises(StubError) as caught:

@@ -9,13 +9,11 @@ and returns its new length. Inner men move alike forwards and backwards, so one 
 import numpy as np
 
 from hyperboard.runtime.arrays import Numbers, Words
-from hyperboard.runtime.kernels import helper
+from hyperboard.runtime.kernels import helper, inline_helper
 from hyperboard.runtime.vectors import (
     ONE,
     SIXTY_FOUR,
     ZERO,
-    add_line,
-    blend,
     fan_in,
     fan_out,
     only_if,
@@ -24,7 +22,6 @@ from hyperboard.runtime.vectors import (
 from hyperboard.solver.backends.kernels.tables import Geometry, Moves
 
 BLOCK = 512  # entries that the packed man's moves are made for at a time
-CROWDED = 6  # from this many words in a line on, moving the whole line is faster
 
 
 @helper
@@ -35,7 +32,7 @@ def _reflected(images: Words, word: np.uint64) -> np.uint64:
     return image
 
 
-@helper
+@inline_helper
 def unmove_link(
     geometry: Geometry,
     symmetry: int | np.int64,
@@ -55,7 +52,17 @@ def unmove_link(
         hit[word] |= only_if(between == 0 or outer[word] & between == 0, cells & ~between)
 
 
-@helper
+@inline_helper
+def refute_plain_link(words: Numbers, bits: Words, unless: Words) -> int:
+    size = ZERO
+    for entry in range(len(words)):
+        word = words[entry]
+        words[size], bits[size] = word, (left := bits[entry] & ~unless[word])
+        size += np.uint64(left != 0)
+    return int(np.int64(size))
+
+
+@inline_helper
 def refute_link(
     geometry: Geometry,
     symmetry: int,
@@ -77,79 +84,35 @@ def refute_link(
 
 
 @helper
-def _end_of_line(geometry: Geometry, words: Numbers, entry: np.uint64) -> np.uint64:
-    """Return the first entry after this one's line, or just the next if the line is not crowded."""
-    beyond = words[entry] - geometry.lanes[words[entry]] + geometry.line_words
-    end = entry + np.uint64(CROWDED - 1)
-    if end >= len(words) or words[end] >= beyond:
-        return entry + ONE
-    while end < len(words) and words[end] < beyond:
-        end += ONE
-    return end
-
-
-@helper
 def unmove_upper(
     geometry: Geometry, moves: Moves, man: int, leading: np.uint64, words: Numbers, bits: Words,
-    hit: Words, line: Words,
+    hit: Words,
 ) -> None:  # fmt: skip
     origins, first_path = moves.origins[man], moves.first_path[man]
-    distances, paths_between, outer = moves.distances, moves.between, geometry.outer
-    entry = ZERO
-    while entry < len(words):
-        end, word = _end_of_line(geometry, words, entry), words[entry]
-        origin = np.uint64(origins[word])
-        paths = range(first_path[origin], first_path[origin + ONE])
-        if end == entry + ONE:
-            taken, cells = leading | outer[word], bits[entry]
-            for path in paths:
-                between = paths_between[path]
-                hit[word + distances[path]] |= only_if(taken & between == 0, cells & ~between)
-        else:
-            start = np.uint64(word - geometry.lanes[word])
-            taken = leading | outer[start] & outer[start + ONE]  # all but the line's own man
-            blend(line, 0, ~ZERO, ZERO)
-            for other in range(entry, end):
-                line[geometry.lanes[words[other]]] = bits[other]
-            for path in paths:
-                if taken & paths_between[path] == 0:
-                    add_line(hit, start + distances[path], line, 0, paths_between[path])
-        entry = end
+    for entry in range(len(words)):
+        word, cells = words[entry], bits[entry]
+        origin, taken = np.uint64(origins[word]), leading | geometry.outer[word]
+        for path in range(first_path[origin], first_path[origin + ONE]):
+            between = moves.between[path]
+            hit[word + moves.distances[path]] |= only_if(taken & between == 0, cells & ~between)
 
 
 @helper
 def refute_upper(
     geometry: Geometry, moves: Moves, man: int, leading: np.uint64, words: Numbers, bits: Words,
-    unless: Words, line: Words,
+    unless: Words,
 ) -> int:  # fmt: skip
-    origins, first_path = moves.origins[man], moves.first_path[man]
-    distances, paths_between, outer = moves.distances, moves.between, geometry.outer
-    entry = size = ZERO
-    while entry < len(words):
-        end, word = _end_of_line(geometry, words, entry), words[entry]
-        origin = np.uint64(origins[word])
-        paths = range(first_path[origin], first_path[origin + ONE])
-        if end == entry + ONE:
-            taken, left = leading | outer[word], bits[entry]
-            for path in paths:
-                between = paths_between[path]
-                left &= ~only_if(taken & between == 0, unless[word + distances[path]] & ~between)
-                if not left:
-                    break
-            words[size], bits[size] = word, left
-            size += np.uint64(left != 0)
-        else:
-            start = np.uint64(word - geometry.lanes[word])
-            taken = leading | outer[start] & outer[start + ONE]
-            blend(line, 0, ~ZERO, ZERO)
-            for path in paths:
-                if taken & paths_between[path] == 0:
-                    add_line(line, 0, unless, start + distances[path], paths_between[path])
-            for other in range(entry, end):
-                left = bits[other] & ~line[geometry.lanes[words[other]]]
-                words[size], bits[size] = words[other], left
-                size += np.uint64(left != 0)
-        entry = end
+    origins, first_path, size = moves.origins[man], moves.first_path[man], ZERO
+    for entry in range(len(words)):
+        word, left = words[entry], bits[entry]
+        origin, taken = np.uint64(origins[word]), leading | geometry.outer[word]
+        for path in range(first_path[origin], first_path[origin + ONE]):
+            between = moves.between[path]
+            left &= ~only_if(taken & between == 0, unless[word + moves.distances[path]] & ~between)
+            if not left:
+                break
+        words[size], bits[size] = word, left
+        size += np.uint64(left != 0)
     return int(np.int64(size))
 
 

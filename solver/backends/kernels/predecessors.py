@@ -1,47 +1,81 @@
 """The kernel that finds predecessors, one slice at a time so that the slice stays in cache.
 
 It follows the frontier. First it unmoves the frontier's words along every move, into a zeroed
-slice. Then it lists the words that were hit, and refutes whatever has a move into `unless`.
+slice. Then it lists the words that were hit, and refutes whatever has a move into `unless`. Where a
+slice is crowded it does each of these by whole lines.
 """
 
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from hyperboard.layouts.links import Links
 from hyperboard.runtime.arrays import Ints, Numbers, Words
-from hyperboard.runtime.kernels import helper, kernel
+from hyperboard.runtime.kernels import helper, inline_helper, kernel
 from hyperboard.runtime.vectors import (
     ONE,
+    SIXTY_FOUR,
     ZERO,
     array_at,
-    intersect,
     lowest_bit,
     nonzero,
     only_if,
     popcount,
 )
-from hyperboard.solver.backends.kernels import axes, wide
+from hyperboard.solver.backends.kernels import axes, lines, wide
+from hyperboard.solver.backends.kernels.line_type import (
+    filled_lanes,
+    load,
+    only_lanes,
+    store,
+)
+from hyperboard.solver.backends.kernels.lines import starts
 from hyperboard.solver.backends.kernels.sets import free_cells
 from hyperboard.solver.backends.kernels.tables import Frontier, Geometry, Moves
 
-# Which positions are the candidates: the frontier's predecessors, the frontier's own, or all.
-UNMOVED, GIVEN, ALL = range(3)
+# Which positions are the candidates: the frontier's predecessors, or as `without_moves` says.
+UNMOVED, ALL, IN_CHECK, NOT_IN_CHECK = range(4)
+# Of 64 words, from how many in the frontier and how many moves into them lines are faster.
+_CROWDED_SOURCE, _CROWDED_HITS = 8, 16
 
 
 class _Room(NamedTuple):
-    """Where the packed man's moves are made."""
-
-    spare: Annotated[Words, 2]
+    hit: Words  # this and the next are slices that are zeroed between uses
+    source: Words
+    tiles: Annotated[Words, 2]
+    spare: Annotated[Words, 2]  # where the packed man's moves are made
     sheets: Annotated[Words, 3]
+
+
+@inline_helper
+def _entries(frontier: Frontier, slot: int) -> int:
+    return int(
+        frontier.starts[frontier.first_run[slot + 1]] - frontier.starts[frontier.first_run[slot]]
+    )
+
+
+@helper
+def _scatter(frontier: Frontier, slot: int, cells: Words) -> None:
+    for run in range(frontier.first_run[slot], frontier.first_run[slot + 1]):
+        words = array_at(
+            frontier.words[run], frontier.starts[run + 1] - frontier.starts[run], np.uint32
+        )
+        bits = array_at(frontier.bits[run], len(words), np.uint64)
+        for entry in range(len(words)):
+            cells[words[entry]] |= bits[entry]
+
+
+@helper
+def _clear(cells: Words) -> None:
+    for word in range(len(cells)):
+        cells[word] = 0
 
 
 @helper
 def _move_wide(
-    geometry: Geometry, moves: Moves, leading: Words, words: Numbers, bits: Words, cells: Words,
+    geometry: Geometry, moves: Moves, slot: int, words: Numbers, bits: Words, cells: Words,
     refutes: np.bool_, room: _Room,
 ) -> int:  # fmt: skip
-    size = len(words)
+    size, leading = len(words), geometry.leading[slot]
     for man in range(len(moves.origins)):
         size = wide.move_outer(geometry, moves, man, leading, words[:size], bits, cells, refutes)
     if len(moves.rotations):
@@ -53,31 +87,70 @@ def _move_wide(
 
 @helper
 def _unmove_inside(
-    geometry: Geometry, moves: Moves, slot: int, words: Numbers, bits: Words, hit: Words,
-    room: _Room,
-) -> None:  # fmt: skip
-    if not moves.compact:
-        _move_wide(geometry, moves, geometry.leading[slot], words, bits, hit, np.False_, room)
-        return
-    leading, spare = geometry.leading[slot, 0], room.spare
-    for man in range(len(moves.origins)):
-        axes.unmove_upper(geometry, moves, man, leading, words, bits, hit, spare[0])
-    if len(moves.ways):
-        axes.unmove_along_line(geometry, moves.ways, leading, words, bits, hit)
-    if len(moves.rotations):
-        axes.unmove_packed(geometry, moves, leading, words, bits, hit, spare)
+    geometry: Geometry, moves: Moves, slot: int, frontier: Frontier, room: _Room
+) -> None:
+    base, leading, hit = geometry.bases[slot], geometry.leading[slot, 0], room.hit
+    is_crowded = moves.by_lines and _entries(frontier, base) * 64 >= _CROWDED_SOURCE * len(
+        geometry.outer
+    )
+    if is_crowded:
+        _scatter(frontier, base, room.source)
+        lines.unmove_inside(geometry, moves, slot, room.source, hit)
+        if len(moves.ways) and geometry.has_tiles:
+            lines.unmove_along_lines(
+                geometry, moves, slot, room.source, hit, room.tiles[0], room.tiles[1]
+            )
+        _clear(room.source)
+    for run in range(frontier.first_run[base], frontier.first_run[base + 1]):
+        words = array_at(
+            frontier.words[run], frontier.starts[run + 1] - frontier.starts[run], np.uint32
+        )
+        bits = array_at(frontier.bits[run], len(words), np.uint64)
+        if not moves.compact:
+            _move_wide(geometry, moves, slot, words, bits, hit, np.False_, room)
+            continue
+        if len(moves.ways) and not (is_crowded and geometry.has_tiles):
+            axes.unmove_along_line(geometry, moves.ways, leading, words, bits, hit)
+        for man in range(0 if is_crowded else len(moves.origins)):
+            axes.unmove_upper(geometry, moves, man, leading, words, bits, hit)
+        if len(moves.rotations) and not is_crowded:
+            axes.unmove_packed(geometry, moves, leading, words, bits, hit, room.spare)
 
 
 @helper
-def _unmove_link(
-    geometry: Geometry, links: Links, link: int, words: Numbers, bits: Words, hit: Words
-) -> None:
-    symmetry, between = links.symmetry[link], links.between[link]
-    if len(between) == 1:
-        axes.unmove_link(geometry, symmetry, between[0], words, bits, hit)
-    else:
-        leading = geometry.leading[links.origin[link]]
-        wide.unmove_link(geometry, symmetry, between, leading, words, bits, hit)
+def _unmove_links(
+    geometry: Geometry, moves: Moves, slot: int, frontier: Frontier, room: _Room
+) -> int:
+    """Return how many entries that was. Links are in the order of their symmetries."""
+    links, hit, total, is_waiting = moves.links, room.hit, 0, False
+    for link in range(moves.first_link[slot], moves.first_link[slot + 1]):
+        target, symmetry, between = links.target[link], links.symmetry[link], links.between[link]
+        entries = _entries(frontier, target)
+        total += entries
+        is_crowded = geometry.has_tiles and entries * 64 >= _CROWDED_SOURCE * len(geometry.outer)
+        if is_crowded and symmetry and not between[0]:
+            _scatter(frontier, target, room.source)
+            is_waiting, entries = True, 0
+        for run in range(
+            frontier.first_run[target], frontier.first_run[target + 1] if entries else 0
+        ):
+            words = array_at(
+                frontier.words[run], frontier.starts[run + 1] - frontier.starts[run], np.uint32
+            )
+            bits = array_at(frontier.bits[run], len(words), np.uint64)
+            if len(between) == 1:
+                axes.unmove_link(geometry, symmetry, between[0], words, bits, hit)
+            else:
+                wide.unmove_link(
+                    geometry, symmetry, between, geometry.leading[slot], words, bits, hit
+                )
+        if is_waiting and (
+            link + 1 == moves.first_link[slot + 1] or links.symmetry[link + 1] != symmetry
+        ):
+            lines.add_reflected(geometry, symmetry, room.source, hit)
+            _clear(room.source)
+            is_waiting = False
+    return total
 
 
 @helper
@@ -85,91 +158,83 @@ def _drain(
     geometry: Geometry, slot: int, hit: Words, within: Words, words: Numbers, bits: Words
 ) -> int:
     """List the positions that were hit and lie `within`, and leave `hit` zeroed."""
-    size, outer, leading = ZERO, geometry.outer, geometry.leading[slot]
-    unpacked, led = geometry.unpacked, leading[0]
-    for start in range(0, len(outer), 64):
-        pending = nonzero(hit, start)
-        if popcount(pending) >= axes.CROWDED:
-            pending = intersect(hit, within, start)
+    count, outer, leading = ZERO, geometry.outer, geometry.leading[slot]
+    for start in starts(len(outer), SIXTY_FOUR):
+        pending, place = nonzero(hit, start), count
+        count += popcount(pending)
+        for _ in range(2):  # whether it has them or not, which saves most wrong guesses of a branch
+            words[place], pending = start + lowest_bit(pending), pending & pending - ONE
+            place += ONE
         while pending:
-            word = np.uint64(start) + lowest_bit(pending)
-            pending &= pending - ONE
-            if len(leading) == 1:
-                free = only_if(popcount(led | outer[word]) == unpacked, ~(led | outer[word]))
-            else:
-                free = free_cells(leading, outer, unpacked, word, np.uint64(geometry.parts[word]))
-            cells = hit[word] & within[word] & free
-            hit[word] = 0
-            words[size], bits[size] = word, cells
-            size += np.uint64(cells != 0)
+            words[place], pending = start + lowest_bit(pending), pending & pending - ONE
+            place += ONE
+    size, unpacked, led = ZERO, geometry.unpacked, leading[0]
+    for entry in range(count):
+        word = np.uint64(words[entry])
+        if len(leading) == 1:
+            free = only_if(popcount(led | outer[word]) == unpacked, ~(led | outer[word]))
+        else:
+            free = free_cells(leading, outer, unpacked, word, np.uint64(geometry.parts[word]))
+        cells = hit[word] & within[word] & free
+        hit[word] = 0
+        words[size], bits[size] = word, cells
+        size += np.uint64(cells != 0)
     return int(np.int64(size))
 
 
 @helper
-def _refute_inside(
-    geometry: Geometry, moves: Moves, slot: int, words: Numbers, bits: Words, unless: Words,
-    room: _Room,
+def _drain_lines(
+    geometry: Geometry, moves: Moves, slot: int, within: Words, unless: Annotated[Words, 2],
+    words: Numbers, bits: Words, room: _Room,
 ) -> int:  # fmt: skip
-    if not moves.compact:
-        parts = geometry.leading[slot]
-        return _move_wide(geometry, moves, parts, words, bits, unless, np.True_, room)
-    leading, spare, size = geometry.leading[slot, 0], room.spare, len(words)
-    if len(moves.rotations):
-        size = axes.refute_packed(geometry, moves, leading, words, bits, unless, spare)
-    if len(moves.ways):
-        size = axes.refute_along_line(geometry, moves.ways, leading, words[:size], bits, unless)
-    for man in range(len(moves.origins)):
-        size = axes.refute_upper(
-            geometry, moves, man, leading, words[:size], bits, unless, spare[0]
-        )
-    return size
+    """Do the same by lines, and on the way refute along the axes that lines suit."""
+    size, hit, lanes, held = ZERO, room.hit, geometry.whole_row[0], room.spare[0]
+    for start in starts(len(geometry.outer), geometry.line_words):
+        line = load(hit, start)
+        if not filled_lanes(line) & lanes:
+            continue
+        store(hit, start, only_lanes(line, ~lanes))
+        taken = lines.taken_in(geometry, slot, start)
+        line = lines.positions(geometry, taken, line & load(within, start))
+        if len(unless):
+            line = lines.refuted(geometry, moves, slot, start, taken, line, unless)
+        pending = filled_lanes(line)
+        if pending:
+            store(held, ZERO, line)
+        while pending:
+            lane, pending = lowest_bit(pending), pending & pending - ONE
+            words[size], bits[size], size = start + lane, held[lane], size + ONE
+    return int(np.int64(size))
 
 
 @helper
 def _refute(
-    geometry: Geometry, moves: Moves, slot: int, words: Numbers, bits: Words, unless: Words,
-    room: _Room,
+    geometry: Geometry, moves: Moves, slot: int, words: Numbers, bits: Words,
+    unless: Annotated[Words, 2], by_lines: bool, room: _Room,
 ) -> int:  # fmt: skip
-    """Refute along all axes: first inside the slice, which is in cache."""
-    links, leading = moves.links, geometry.leading[slot]
-    size = _refute_inside(geometry, moves, slot, words, bits, unless[geometry.bases[slot]], room)
-    for link in range(moves.first_link[slot], moves.first_link[slot + 1]):
+    """Refute along the axes that lines have not covered, the cheapest first."""
+    links, leading, size = moves.links, geometry.leading[slot], len(words)
+    here = unless[geometry.bases[slot]]
+    for link in range(moves.first_link[slot], 0 if by_lines else moves.first_other_link[slot]):
+        size = axes.refute_plain_link(words[:size], bits, unless[links.target[link]])
+    if not moves.compact:
+        size = _move_wide(geometry, moves, slot, words[:size], bits, here, np.True_, room)
+    elif len(moves.rotations) and not by_lines:
+        size = axes.refute_packed(geometry, moves, leading[0], words[:size], bits, here, room.spare)
+    if len(moves.ways):
+        size = axes.refute_along_line(geometry, moves.ways, leading[0], words[:size], bits, here)
+    for man in range(len(moves.origins) if moves.compact and not by_lines else 0):
+        size = axes.refute_upper(geometry, moves, man, leading[0], words[:size], bits, here)
+    for link in range(moves.first_other_link[slot], moves.first_link[slot + 1]):
         symmetry, between = links.symmetry[link], links.between[link]
         there = unless[links.target[link]]
+        if size == 0 or (by_lines and (geometry.has_tiles or symmetry == 0)):
+            continue
         if len(between) == 1:
             size = axes.refute_link(geometry, symmetry, between[0], words[:size], bits, there)
         else:
             size = wide.refute_link(geometry, symmetry, between, leading, words[:size], bits, there)
     return size
-
-
-@helper
-def _scatter(frontier: Frontier, run: int, cells: Words) -> None:
-    words = array_at(frontier.words[run], frontier.counts[run], np.uint32)
-    bits = array_at(frontier.bits[run], frontier.counts[run], np.uint64)
-    for entry in range(len(words)):
-        cells[words[entry]] |= bits[entry]
-
-
-@helper
-def _unmove(
-    geometry: Geometry, moves: Moves, slot: int, frontier: Frontier, hit: Words, room: _Room
-) -> bool:
-    """Unmove along all axes, and say whether there was anything to unmove."""
-    first_run, base = frontier.first_run, geometry.bases[slot]
-    touched = first_run[base] < first_run[base + 1]
-    for run in range(first_run[base], first_run[base + 1]):
-        words = array_at(frontier.words[run], frontier.counts[run], np.uint32)
-        bits = array_at(frontier.bits[run], frontier.counts[run], np.uint64)
-        _unmove_inside(geometry, moves, slot, words, bits, hit, room)
-    for link in range(moves.first_link[slot], moves.first_link[slot + 1]):
-        target = moves.links.target[link]
-        for run in range(first_run[target], first_run[target + 1]):
-            words = array_at(frontier.words[run], frontier.counts[run], np.uint32)
-            bits = array_at(frontier.bits[run], frontier.counts[run], np.uint64)
-            _unmove_link(geometry, moves.links, link, words, bits, hit)
-            touched = True
-    return bool(touched)
 
 
 @kernel
@@ -183,24 +248,33 @@ def find(
     Returns the next slot and the number of entries. `unless` may have no slots. `slices` are zeroed
     room. They and the bitsets have space for a vector after their ends.
     """
-    sheets = (wide.SHEETS, len(geometry.whole_row), wide.BLOCK)
-    room = _Room(np.empty((3, axes.BLOCK), np.uint64), np.empty(sheets, np.uint64))
-    hit, slice_words, total = slices[0], within.shape[1], 0
+    sheets = np.empty((wide.SHEETS, len(geometry.whole_row), wide.BLOCK), np.uint64)
+    room = _Room(slices[0], slices[1], slices[2:], np.empty((3, axes.BLOCK), np.uint64), sheets)
+    slice_words, total = within.shape[1], 0
     for slot in range(first, len(counts)):
-        if total + slice_words >= len(out_words):
+        if total + slice_words + 2 >= len(out_words):
             return slot, total
-        if candidates == ALL:
+        hits = slice_words * 64
+        if candidates != UNMOVED:
+            flip, every = only_if(candidates == IN_CHECK, ~ZERO), only_if(candidates == ALL, ~ZERO)
+            hit, legal = room.hit, unless[slot]
             for word in range(slice_words):
-                hit[word] = within[slot, word]
-        elif candidates == GIVEN:
-            for run in range(frontier.first_run[slot], frontier.first_run[slot + 1]):
-                _scatter(frontier, run, hit)
-        elif not _unmove(geometry, moves, slot, frontier, hit, room):
+                hit[word] = legal[word] ^ flip | every
+        else:
+            hits = _entries(frontier, geometry.bases[slot]) * moves.inner_moves
+            if hits:
+                _unmove_inside(geometry, moves, slot, frontier, room)
+            hits += _unmove_links(geometry, moves, slot, frontier, room)
+        if not hits:
             continue
         words, bits = out_words[total:], out_bits[total:]
-        size = _drain(geometry, slot, hit, within[slot], words, bits)
+        by_lines = moves.by_lines and hits * 64 >= _CROWDED_HITS * slice_words
+        if by_lines:
+            size = _drain_lines(geometry, moves, slot, within[slot], unless, words, bits, room)
+        else:
+            size = _drain(geometry, slot, room.hit, within[slot], words, bits)
         if len(unless):
-            size = _refute(geometry, moves, slot, words[:size], bits, unless, room)
+            size = _refute(geometry, moves, slot, words[:size], bits, unless, by_lines, room)
         counts[slot] = size
         total += size
     return len(counts), total

@@ -15,10 +15,10 @@ from hyperboard.layouts.bitboards import WORD_BITS, bitboards, square_set
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.links import Links, Shift, paths_of, steps_along
 from hyperboard.layouts.share import Share
-from hyperboard.runtime.arrays import Flags, Ints, Numbers, Words, starts_of
+from hyperboard.runtime.arrays import Flags, Ints, Numbers, Words, distinct, starts_of
 from hyperboard.solver.sparse import Runs
 
-ROOM_SLICES = 1
+ROOM_SLICES, TILE_WORDS = 4, 64 * 64
 LONGEST_COMPACT_SIDE = 9  # as far as a fill of three doublings reaches
 
 
@@ -32,6 +32,8 @@ class Geometry(NamedTuple):
     parts: NDArray[np.uint8]  # [word] -> its place in its row
     lanes: NDArray[np.uint8]  # [word] -> its place in its line
     line_words: np.uint64
+    singles: Words  # [lane] -> the set of that square
+    has_tiles: bool  # whether the board is 8x8, and a slice has at least 64 lines
     word_images: Annotated[Numbers, 2]  # [symmetry, word] -> the first word of its row's image
     bit_images: Annotated[Words, 2]  # [symmetry, bit of a row]
     byte_images: Annotated[Words, 2]  # [symmetry, 256 * place of a byte + its bits], in one word
@@ -40,12 +42,16 @@ class Geometry(NamedTuple):
 
 class Moves(NamedTuple):
     compact: bool  # whether the kernels of `axes` can make them, or those of `wide` must
+    by_lines: bool  # whether those of `lines` can
+    inner_moves: int  # about how many words the moves inside a slice lead to, from one
     # Along the leading axes.
     first_link: Ints  # [own slot]
+    first_other_link: Ints  # [own slot] -> the first that needs a symmetry or an empty square
     links: Links
     # Along the upper axes of this side's men.
     origins: Annotated[NDArray[np.uint8], 2]  # [man, word] -> his square
-    first_path: Annotated[Words, 2]  # [man, square]
+    first_path: Annotated[Words, 2]  # [man, square]; a last row is for the line's man in a tile
+    first_far_path: Annotated[Words, 2]  # [man, square] -> the first that passes over a square
     distances: Words  # [path] -> words to add, modulo 2^64
     between: Words  # [path * parts + part]
     only_leaps: Flags  # [man]
@@ -61,7 +67,7 @@ class Frontier(NamedTuple):
     """The runs of a sparse bitset, by slot. They stay in their blocks, which must outlive this."""
 
     first_run: Ints  # [slot]
-    counts: Ints  # [run]
+    starts: Ints  # [run] -> how many entries come before it
     words: Ints  # [run] -> the address in memory of its words' numbers
     bits: Ints  # [run] -> likewise
 
@@ -75,7 +81,8 @@ def frontier_of(share: Share, blocks: Sequence[Runs]) -> Frontier:
     runs = np.concatenate(parts, axis=1)
     slots = share.slots_of(runs[0])
     first_run = starts_of(np.bincount(slots, minlength=len(share.slices)))
-    return Frontier(first_run, *runs[1:].take(slots.argsort(kind="stable"), axis=1))
+    _, counts, word_places, bit_places = runs.take(slots.argsort(kind="stable"), axis=1)
+    return Frontier(first_run, starts_of(counts), word_places, bit_places)
 
 
 def geometry_of(share: Share) -> Geometry:
@@ -98,6 +105,8 @@ def geometry_of(share: Share) -> Geometry:
         (np.arange(layout.slice_words) % layout.parts).astype(np.uint8),
         (np.arange(layout.slice_words) % board.squares).astype(np.uint8),
         np.uint64(board.squares),
+        np.uint64(1) << np.arange(WORD_BITS, dtype=np.uint64),
+        board.files == board.ranks == 8 and len(layout.outer) > 1,
         np.repeat(row_images, layout.parts, axis=1),
         images.astype(np.uint64, order="C"),
         (singles.reshape(-1, 8) @ bits_of_byte).reshape(len(singles), -1),
@@ -114,7 +123,7 @@ def _ways(layout: Layout, shifts: Sequence[Shift]) -> Words | None:
         return np.zeros(0, np.uint64)
     paths = paths_of(board, steps)
     places = paths.origin * WORD_BITS + paths.target
-    if not np.diff(places).all():  # a compound has two ways to one square
+    if len(distinct(places)) < len(places):  # a compound has two ways to one square
         return None
     ways = ~np.zeros(board.squares * WORD_BITS, np.uint64)
     ways[places] = paths.between[:, 0]
@@ -126,13 +135,17 @@ def moves_of(share: Share) -> Moves:
     board, ways = layout.ending.board, _ways(layout, shifts)
     upper = layout.outer if ways is None else layout.outer[:-1]
     movers = [axis for axis in upper if steps_along(axis, shifts)]
-    first_path = np.zeros((len(movers), board.squares + 1), np.uint64)
+    first_path = np.zeros((len(movers) + 1, board.squares + 1), np.uint64)
+    first_far_path = np.zeros_like(first_path)
     distances, between = np.zeros(0, np.int64), np.zeros(0, np.uint64)
-    only_leaps = np.zeros(len(movers), bool)
-    for man, axis in enumerate(movers):
+    only_leaps = np.zeros(len(movers) + 1, bool)
+    for man, axis in enumerate([*movers, *layout.outer[-1:]]):
         paths = paths_of(board, steps_along(axis, shifts))
         first_path[man] = len(distances) + np.searchsorted(paths.origin, range(board.squares + 1))
-        distances = np.append(distances, (paths.target - paths.origin) * layout.stride_words(axis))
+        leaps = np.bincount(paths.origin[~paths.between.any(axis=1)], minlength=board.squares + 1)
+        first_far_path[man] = first_path[man] + leaps.view(np.uint64)
+        stride = layout.stride_words(axis) if man < len(movers) else WORD_BITS
+        distances = np.append(distances, (paths.target - paths.origin) * stride)
         between, only_leaps[man] = np.append(between, paths.between), not paths.between.any()
     origins = layout.outer_squares()[[layout.outer.index(axis) for axis in movers]]
     steps = steps_along(layout.packed, shifts)
@@ -141,12 +154,17 @@ def moves_of(share: Share) -> Moves:
     ]
     targets = [board.neighbours(step.east, step.north) for step in steps]
     arrivals = np.array([square_set(to[to >= 0], board) for to in targets], np.uint64)
+    first_link = starts_of(np.bincount(links.origin, minlength=len(share.own)))
     return Moves(
         ways is not None,
-        starts_of(np.bincount(links.origin, minlength=len(share.own))),
+        ways is not None and bool(layout.outer),
+        1 + len(distances) // board.squares,
+        first_link,
+        first_link[:-1] + np.bincount(links.origin[links.are_plain], minlength=len(share.own)),
         links,
         np.repeat(origins.astype(np.uint8), layout.parts, axis=1),
         first_path,
+        first_far_path,
         distances.view(np.uint64),
         between,
         only_leaps,
