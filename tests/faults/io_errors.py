@@ -18,7 +18,7 @@ from tests.helpers.endings import checkpoints_of, solving
 from tests.helpers.running import call
 
 READS = [(io, "open"), (builtins, "open"), (os, "listdir")]
-OS_CALLS = "open", "stat", "mkdir", "link", "rename", "replace", "unlink", "fsync", "pwrite"
+OS_CALLS = "open", "stat", "mkdir", "link", "rename", "replace", "unlink", "fsync", "pread"
 ALL_CALLS = [*READS, (h5py.File, "__init__"), *((os, name) for name in OS_CALLS)]
 
 
@@ -30,7 +30,7 @@ def failing(functions, part, number, which):
     def wrapped(name, real):
         def attempt(*arguments, **options):
             target = arguments[name == "__init__"]
-            if name in ("fsync", "pwrite") or (
+            if name in ("fsync", "pread") or (
                 isinstance(target, str | os.PathLike) and part in str(target)
             ):
                 calls.append((name, target))

@@ -7,6 +7,7 @@ from hyperboard.checksums.digest import Digest
 from hyperboard.game.fen import read_fen
 from hyperboard.game.men import SIDE_NAMES, SIDES
 from hyperboard.runtime.world import World
+from hyperboard.storage.compression import Compressor
 from hyperboard.storage.format import header_checksum
 from hyperboard.storage.reader import Table
 
@@ -33,7 +34,8 @@ def forge(path, fen, code):
         group = file[SIDE_NAMES[side]]
         stored = group["values"][start : start + storage.chunk_cells]
         stored[place] = storage.palettes[side].tolist().index(code)
-        group["values"].id.write_direct_chunk((start,), storage.deflate(stored, 1))
+        deflated = Compressor(ending.board, len(stored), 1).deflate(stored)
+        group["values"].id.write_direct_chunk((start,), deflated)
         group["checksums"][chunk] = storage.checksum(side, chunk, stored)
         file.attrs.modify("digest", digest.finish(World()).encode())
         file.attrs.modify("checksum", header_checksum(file).encode())

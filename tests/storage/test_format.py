@@ -13,9 +13,11 @@ import pytest
 import xxhash
 
 import hyperboard
+from hyperboard.game.board import Board
 from hyperboard.game.fen import read_fen
 from hyperboard.game.variant import Variant
 from hyperboard.layouts.ending import Ending
+from hyperboard.storage.compression import Compressor
 from hyperboard.storage.format import Storage, header_checksum, palette_of
 from hyperboard.storage.portions import in_portions
 from tests.helpers.endings import reading
@@ -149,7 +151,7 @@ def test_a_file_of_a_later_release_asks_for_an_upgrade(change):
 def test_wide_values_are_what_hdf5_itself_reads():
     storage = Storage("0", 1000, (palette_of(range(2, 600)),))
     stored = np.random.default_rng(1).integers(1, 600, 1000).astype(storage.dtype(0))
-    deflated = storage.deflate(stored, 4)
+    deflated = Compressor(Board(3, 3), len(stored), 4).deflate(stored)
     with h5py.File("wide.h5", "w") as file:
         values = file.create_dataset(
             "v", (1000,), "<u2", chunks=(1000,), shuffle=True, compression=4
