@@ -55,7 +55,9 @@ class StubSeeds:
         return StubSparse(1 - self._mover, self._mover, blocks)
 
     def take_legal(self) -> StubSparse:
-        require(len(self._waiting) == len(SEED_DENSITIES), "the legal seeds are taken twice, or late")
+        require(
+            len(self._waiting) == len(SEED_DENSITIES), "the legal seeds are taken twice, or late"
+        )
         return self._next()
 
     def take(self, code: int) -> StubSparse:

@@ -130,9 +130,11 @@ class FaultyCommunicator:
         self._incoming = self._poll(lambda: self._real.Improbe(peer, tag, status))
         return self
 
-    def Recv(self, message):
+    def Recv(self, message, *peer_and_tag):
+        if peer_and_tag:
+            self.Mprobe(*peer_and_tag, None)
         self._incoming.Recv(message)
-        self._injector.offer("messages to neighbours", [message])
+        self._injector.offer("messages to neighbours", [np.frombuffer(message, np.uint8)])
 
     def Waitall(self, requests):
         self.abandoned += requests

@@ -30,6 +30,7 @@ AT_ONCE = "--time-limit", "0"
 SHARDED = "--shard-above", "1"
 SMALL_BATCHES = {"hyperboard.layouts.share.BATCH_WORDS": (16, 16)}
 RELEASE = ROOT / "tests" / "fixtures" / "release-83d5786"
+STORED = ROOT / "tests" / "fixtures" / "checkpoint-2"  # never made again or changed
 
 
 @pytest.fixture
@@ -170,3 +171,13 @@ def test_a_bad_folder_for_the_journal_is_refused_before_solving(tmp_path):
     assert "file is not a folder" in refused("solve", "KQvK", "--journal-dir", "file")
     assert "file/below" in call("solve", "KQvK", "--journal-dir", "file/below", status=1).err
     assert not (tmp_path / "tables").exists()
+
+
+@pytest.mark.parametrize(("name", "ply"), json.loads((STORED / "plies.json").read_text()).items())
+def test_a_stored_checkpoint_of_version_2_resumes(name, ply, tmp_path):
+    """Two ranks left these: one amid a later stage's plies, the others amid writing."""
+    prepare(name, tmp_path)
+    shutil.copytree(STORED / f"{name}.work", tmp_path / f"{name}.work")
+    outcome = call(*solving(name, tmp_path))
+    assert f"resuming after ply {ply}\n" in outcome.err and "is not used" not in outcome.err
+    assert_right(name, tmp_path, outcome)
