@@ -81,7 +81,8 @@ def test_the_engine_survives_bad_commands(tables):
 def test_a_table_path_that_cannot_be_changes_nothing(path, tables):
     script = f"setoption name TablePath value {path}\n{MATE}\ngo\n"
     complaint, *_, last = run("uci", "--dir", tables("KQvK"), stdin=script).out.splitlines()
-    assert "cannot use the folder" in complaint and len(complaint) < 400 and last == "bestmove b1b8"
+    cause = "unknown home folder" if path.startswith("~") else "is too long"
+    assert cause in complaint and len(complaint) < 400 and last == "bestmove b1b8"
 
 
 def said(engine, *commands):
