@@ -10,7 +10,7 @@ from hyperboard.game.board import Board
 from hyperboard.game.men import Step
 from hyperboard.layouts.bitboards import parts_of
 from hyperboard.layouts.layout import Layout
-from hyperboard.runtime.arrays import Flags, Ints, Words, members
+from hyperboard.runtime.arrays import Ints, Words, members
 
 
 class Shift(NamedTuple):
@@ -62,11 +62,6 @@ class Links(NamedTuple):
     target: Ints  # the slice that it ends in
     symmetry: Ints  # maps the position after the move to its cell in the target
     between: Annotated[Words, 2]  # the squares that must be empty, before the symmetry
-
-    @property
-    def are_plain(self) -> Flags:
-        """Which need neither a symmetry nor an empty square."""
-        return np.asarray((self.symmetry == 0) & ~self.between.any(axis=1))
 
 
 def joined_links(parts: Iterable[Links]) -> Links:

@@ -19,14 +19,17 @@ CUT_SLACK = 1 / 16  # a share may be this much off, if it then ends where a grou
 
 
 class Partition:
-    """Deals out a stage's slices in equal shares, by `groups` and within a group by `places`."""
+    """Deals out a stage's slices in equal shares, by `groups` and within a group by `places`.
+
+    Slices that agree in both have one owner, as one with an en passant square and its base must.
+    """
 
     def __init__(
-        self, layout: Layout, slices: Ints, ranks: int, groups: Ints, places: Ints | int = 0
+        self, layout: Layout, slices: Ints, ranks: int, groups: Ints, places: Ints
     ) -> None:
         self.layout, self.ranks, self._slices = layout, ranks, slices.astype(np.int32)
-        self._order = np.lexsort(np.broadcast_arrays(places, groups)).astype(np.int32)
-        self._cuts = _cuts(groups[self._order], ranks * layout.scheme.turns)
+        self._order = np.lexsort((places, groups)).astype(np.int32)
+        self._cuts = _cuts(groups[self._order], places[self._order], ranks * layout.scheme.turns)
 
     def _seats(self) -> Ints:
         """Return the rank that gets each span between two cuts."""
@@ -57,9 +60,13 @@ class Partition:
         return np.sort(self.dealt(rank))
 
 
-def _cuts(groups: Ints, spans: int) -> Ints:
-    even = np.arange(spans + 1) * len(groups) // spans
-    borders = np.concatenate([[0], np.flatnonzero(np.diff(groups)) + 1, [len(groups)]])
+def _cuts(groups: Ints, places: Ints, spans: int) -> Ints:
+    is_border = np.concatenate([[True], groups[1:] != groups[:-1], [True]])
+    possible = np.flatnonzero(
+        is_border | np.concatenate([[True], places[1:] != places[:-1], [True]])
+    )
+    even = possible[np.searchsorted(possible, np.arange(spans + 1) * len(groups) // spans)]
+    borders = np.flatnonzero(is_border)
     nearest = borders[np.searchsorted((borders[1:] + borders[:-1]) / 2, even)]
     return np.where(abs(nearest - even) <= CUT_SLACK / 2 * len(groups) / spans, nearest, even)
 
@@ -151,5 +158,5 @@ class Division:
             symmetries = symmetries_for(ending.board, ending.men.replace(PAWNS[mover], "", 1))
             groups[ready] = -1 - (_least_image(others, symmetries) if len(others) else 0)
         if self.is_transposed or groups.min() < 0:
-            return Partition(layout, slices, self.ranks, groups)
+            return Partition(layout, slices, self.ranks, groups, slices)
         return self.partitions.white

@@ -12,6 +12,10 @@ from hyperboard.runtime.arrays import Ints, distinct
 from hyperboard.runtime.errors import FaultError
 
 BATCH_WORDS = (1 << 14, 1 << 16)  # at least and at most
+# A sparse bitset names a slice by its number plus `layout.slices` times one of these. The last has
+# the cells that stand for the packed man's captures. They lie in the ordinary slot, but no other
+# man's move leads to them, so no ghost needs them.
+ORDINARY, CONVERSION, PACKED_CAPTURES = range(3)
 _LINKED_AT_ONCE = 1 << 11  # slices
 
 
@@ -21,7 +25,7 @@ class Share:
     First come its own, and then the *ghosts*: copies of other ranks' slices that its moves lead
     into. If the mover has pawns, a *conversion slice* for each own slice follows. Its cells stand
     for the best of the pawns' moves from the same cells of that slice, so all of those are one
-    link. Its number is that slice's plus `layout.slices`.
+    link.
     """
 
     def __init__(
@@ -30,20 +34,20 @@ class Share:
         self.partition, self.layout = partition, partition.layout
         self.mover, self.shifts = mover, shifts
         self.own = own = partition.owned(rank)
-        converting = own[: len(own) * (PAWNS[mover] in self.layout.ending.men)]
+        converting = (
+            own[: len(own) * (PAWNS[mover] in self.layout.ending.men)]
+            + CONVERSION * self.layout.slices
+        )
         slots = np.arange(len(converting))
         nothing = np.zeros((len(slots), self.layout.parts), np.uint64)
-        by_pawns = Links(slots, converting + self.layout.slices, 0 * slots, nothing)
+        by_pawns = Links(slots, converting, 0 * slots, nothing)
         links = joined_links([*links_in_batches(self.layout, shifts, own), by_pawns])
-        reached = distinct(np.concatenate([links.target, self.layout.bases(own)]))
+        reached = distinct(links.target)
         self.ghosts = ghosts_among(partition, rank, reached[reached < self.layout.slices])
-        self.slices = np.concatenate([own, self.ghosts, converting + self.layout.slices])  # by slot
+        self.slices = np.concatenate([own, self.ghosts, converting])  # by slot
         self._slots = np.argsort(self.slices)
         self._ascending = self.slices[self._slots]
-        # Within a slice, the plain links are the cheapest to follow.
-        order = np.lexsort((links.symmetry, ~links.are_plain, links.origin))
-        links = links._replace(target=self.slots_of(links.target))
-        self.links = Links._make(column[order] for column in links)  # from slot to slot
+        self.links = links._replace(target=self.slots_of(links.target))  # from slot to slot
         # The slot that the inner men's moves lead into: they forfeit a right to take en passant.
         self.bases = self.slots_of(self.layout.bases(own))
 
@@ -53,6 +57,7 @@ class Share:
         return len(self.own) + len(self.ghosts)
 
     def slots_of(self, slices: Ints) -> Ints:
+        slices = slices % (PACKED_CAPTURES * self.layout.slices)
         places = self._ascending[:-1].searchsorted(slices)
         if len(slices) and not (len(self.slices) and (self._ascending[places] == slices).all()):
             raise FaultError("a set of positions was damaged in memory")

@@ -57,17 +57,22 @@ def kernel(function: F) -> F:
     return typing.cast(F, compiler(signature, **options)(function))
 
 
-def helper(function: F, forceinline: bool = False) -> F:
+def helper(function: F, forceinline: bool = False, allocates: bool = False) -> F:
     """Compile a function that only kernels call, when the first of them is compiled."""
     compiler: Any = numba.njit
     options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    options["_nrt"] = False  # no reference counts, so it must not allocate
+    options["_nrt"] = allocates  # otherwise it does without reference counts
     return typing.cast(F, compiler(**options, forceinline=forceinline)(function))
 
 
 def inline_helper(function: F) -> F:
     """Likewise, for one that is too small to call, or whose values should stay in registers."""
     return helper(function, forceinline=True)
+
+
+def allocating_helper(function: F) -> F:
+    """Likewise, for one that makes arrays."""
+    return helper(function, allocates=True)
 
 
 def _cache_root() -> Path | None:

@@ -151,6 +151,20 @@ def widen(code: Code, target: Any, at: Any, source: Any, start: Any) -> None:
 
 
 @instruction
+def prefetch(code: Code, array: Any, place: Any) -> None:
+    """Start to fetch a cache line. It may lie outside the array."""
+    pointer, flag = (
+        code.bitcast(code.gep(array, [place]), ir.IntType(8).as_pointer()),
+        ir.IntType(32),
+    )
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
+    fetch = code.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+    code.call(
+        fetch, [pointer, flag(0), flag(2), flag(1)]
+    )  # to read, as data, into the second cache
+
+
+@instruction
 def nonzero_bytes(code: Code, word: Any) -> Any:
     """Return a bit for each byte of a word that is not zero."""
     is_zero = code.is_zero(code.bitcast(word, ir.VectorType(ir.IntType(8), 8)))

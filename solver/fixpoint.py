@@ -18,7 +18,7 @@ from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from hyperboard.game.men import SIDES, WHITE, ByColor, by_color
+from hyperboard.game.men import BLACK, SIDES, WHITE, ByColor, by_color
 from hyperboard.game.values import loss_in, result_of, win_in
 from hyperboard.layouts.partition import Division
 from hyperboard.solver.backends.interface import Backend, Bitset
@@ -122,7 +122,9 @@ class Fixpoint(Generic[Bitset, Sparse]):
                 self._skip_back_up(ply - 1)
                 found = recalled
             elif ply:
-                found = ByColor(*(self._back_up(side, ply - 1) for side in SIDES))
+                black = self._back_up(BLACK, ply - 1)  # first, as he has less to wait in memory
+                found = ByColor(self._back_up(WHITE, ply - 1), black)
+                del black
             decided = self._settle(ply, found)
             del found, recalled  # or they would outlive their use
             is_last = not decided and ply > last_seeds
@@ -184,9 +186,8 @@ class Fixpoint(Generic[Bitset, Sparse]):
     def _take_out_illegal(self, side: int) -> None:
         """A position is illegal if the side to move could take the king."""
         backend, exchange = self._backend, self._exchange
-        kings = self._seeder.capture_cells(side, captures_of(self._ending, side, royal=True))
-        illegal = backend.predecessors(kings, self._unwon[side])
-        del kings
+        checks = captures_of(self._ending, side, royal=True)
+        illegal = backend.predecessors(self._seeder.capture_cells(side, checks), self._unwon[side])
         if self._unwon is not self._reached:
             backend.exclude(self._unwon[side], illegal)
         illegal = exchange.transpose(illegal)

@@ -8,16 +8,23 @@ import numpy as np
 
 from hyperboard.game.men import ByColor, has_both_sides
 from hyperboard.game.values import DRAW, loss_in, plies_of, win_in
-from hyperboard.layouts.bitboards import WORD_BITS
+from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.partition import Division
-from hyperboard.layouts.share import Share, batch_slices, batches
-from hyperboard.runtime.arrays import Codes, Ints, Words
+from hyperboard.layouts.share import (
+    CONVERSION,
+    ORDINARY,
+    PACKED_CAPTURES,
+    Share,
+    batch_slices,
+    batches,
+)
+from hyperboard.runtime.arrays import Codes, Ints
 from hyperboard.runtime.world import World
 from hyperboard.solver import codec
-from hyperboard.solver.compiled import kernels
 from hyperboard.solver.exchange import Exchange
 from hyperboard.solver.exits import Successors, capture_cells, cells_of
 from hyperboard.solver.moves import Capture, Exit, PawnMove
+from hyperboard.solver.sorter import ExitValues, Sorter
 from hyperboard.solver.sparse import Entries, Runs, SparseBitset, runs_of, runs_of_dense
 
 # Given men as FEN letters, the side to move, each man's squares and the en passant squares, as
@@ -45,11 +52,17 @@ class Seeds:
         self._blocks: dict[int, list[Runs | bytes]] = defaultdict(list)  # DRAW has all legal ones
         self._codes: set[int] = set()  # that any rank has
 
-    def add(self, code: int, block: Entries) -> None:
-        if plies_of(code) or self._is_coded:
-            self._blocks[code].append(codec.encode(block, self._layout.squares))
+    def add(self, code: int, block: Runs | Entries) -> None:
+        layout, is_coded = self._layout, self._is_coded or bool(plies_of(code))
+        if isinstance(block, Runs):
+            stored = codec.encode_runs(block, layout) if is_coded else block
         else:
-            self._blocks[code].append(runs_of(block, self._layout.slice_words))
+            stored = (
+                codec.encode(block, layout.squares)
+                if is_coded
+                else runs_of(block, layout.slice_words)
+            )
+        self._blocks[code].append(stored)
 
     def close(self, world: World) -> None:
         """Say that all have been added. Collective."""
@@ -89,63 +102,54 @@ class Seeder:
         """Return the cells that stand for these captures, in the ghosts too. Not collective."""
         share, blocks = self._shares[mover], []
         layout, size = share.layout, batch_slices(share.partition)
-        for slices, kind, first in (
-            (share.own, Capture, 0),
-            (share.ghosts, Capture, 0),
-            (share.own, PawnMove, layout.slices),
-        ):
-            moves = [move for move in captures if isinstance(move, kind)]
-            for batch in batches(len(slices) * bool(moves), size):
-                cells = capture_cells(layout, slices[batch], moves)
-                blocks.append(runs_of_dense(first + slices[batch], cells))
+        for kind, moves in _by_kind(layout, captures).items():
+            for slices in (share.own, share.ghosts) if kind == ORDINARY else (share.own,):
+                for batch in batches(len(slices), size):
+                    cells = capture_cells(layout, slices[batch], moves)
+                    blocks.append(runs_of_dense(kind * layout.slices + slices[batch], cells))
         return SparseBitset(1 - mover, mover, [runs for runs in blocks if len(runs.slices)])
 
     def seeds(self, mover: int, moves: Sequence[Exit]) -> Seeds:
         """Look up where these exits lead. Collective."""
         seeds = Seeds(self._exchange, self._division, mover)
 
-        def look_up() -> None:
-            for kind, first in ((Capture, 0), (PawnMove, self._layout.slices)):
-                if chosen := [move for move in moves if isinstance(move, kind)]:
-                    self._add(seeds, mover, chosen, first)
-
-        self._world.on_all(look_up)
+        self._world.on_all(lambda: self._look_up(seeds, mover, moves))
         seeds.close(self._world)
         return seeds
 
-    def _add(self, seeds: Seeds, mover: int, moves: Sequence[Exit], first_slice: int) -> None:
+    def _look_up(self, seeds: Seeds, mover: int, moves: Sequence[Exit]) -> None:
         layout, own = self._layout, seeds.partition.dealt(self._world.rank)
-        size = batch_slices(seeds.partition)
-        if first_slice:
+        size, kinds = batch_slices(seeds.partition), _by_kind(layout, moves)
+        if CONVERSION in kinds:
             size = max(size, PROMOTION_BATCH_WORDS // layout.slice_words)
-        cells = min(size, len(own)) * layout.slice_words * WORD_BITS
-        values = np.zeros(cells, np.uint16)
-        listed = np.empty(cells, np.int64), np.empty(cells, np.uint64), np.empty(cells, np.uint16)
-        for batch in batches(len(own), size):
-            slices = np.sort(own[batch])
-            self._put_values(values, slices, mover, moves)
-            slices += first_slice
-            legal = np.empty((len(slices), layout.slice_words), np.uint64)
-            count = kernels.values.classify(values, slices * layout.slice_words, legal, *listed)
-            if legal.any():
-                seeds.add(DRAW, runs_of_dense(slices, legal).entries(layout.slice_words))
-            for code, entries in _by_code(listed[0][:count], listed[1][:count], listed[2][:count]):
-                seeds.add(code, entries)
+        sorter = Sorter(layout, min(size, len(own)))
+        for batch in batches(len(own) * bool(kinds), size):
+            slices, known = np.sort(own[batch]), dict[int | None, Codes]()
+            for kind, alike in kinds.items():
+                exits = self._exits(slices, mover, alike, known)
+                # Only a conversion slice has cells that stand for several moves.
+                are_results = kind != CONVERSION and layout.ending.metric.captures_reset
+                sort = sorter.by_result if are_results else sorter.by_value
+                for code, block in sort(kind * layout.slices + slices, exits):
+                    seeds.add(code, block)
 
-    def _put_values(self, values: Codes, slices: Ints, mover: int, moves: Sequence[Exit]) -> None:
-        """Give each cell of a batch the best value that an exit which it stands for leads to."""
-        metric, known = self._layout.ending.metric, dict[int | None, Codes]()
+    def _exits(
+        self, slices: Ints, mover: int, moves: Sequence[Exit], known: dict[int | None, Codes]
+    ) -> Iterator[ExitValues]:
+        ending = self._layout.ending
         for move in moves:
             if not (found := cells_of(self._layout, slices, move)):
                 continue
             grid, successors = found
             # Whichever piece takes an inner man, the others stand on the same squares.
             is_shared = isinstance(move, Capture) and move.victim in self._layout.inner
-            if not is_shared or move.victim not in known:
-                known = {move.victim: self._values(successors, 1 - mover)}
-            is_push = successors.men == self._layout.ending.men
-            resets = metric.pawns_reset if is_push else metric.captures_reset
-            kernels.values.keep_best(values, *grid, known[move.victim], resets)
+            if not is_shared or (codes := known.get(move.victim)) is None:
+                codes = self._values(successors, 1 - mover)
+            if is_shared:
+                known[move.victim] = codes
+            is_push = successors.men == ending.men
+            resets = ending.metric.pawns_reset if is_push else ending.metric.captures_reset
+            yield ExitValues(grid, codes, resets)
 
     def _values(self, successors: Successors, side: int) -> Codes:
         men, squares, en_passant, conditions = successors
@@ -160,9 +164,10 @@ class Seeder:
         return codes.ravel()
 
 
-def _by_code(addresses: Ints, bits: Words, codes: Codes) -> Iterator[tuple[int, Entries]]:
-    if len(codes):
-        ends, addresses, bits = kernels.values.sort_by_code(addresses, bits, codes)
-        for code in np.flatnonzero(np.diff(ends, prepend=0)).tolist():
-            span = slice(ends[code - 1], ends[code])
-            yield code, Entries(addresses[span], bits[span].copy())
+def _by_kind(layout: Layout, moves: Sequence[Exit]) -> dict[int, list[Exit]]:
+    """Group exits by the kind of slice that their cells lie in."""
+    kinds = defaultdict(list)
+    for move in moves:
+        by_piece = PACKED_CAPTURES if move.mover == layout.packed else ORDINARY
+        kinds[CONVERSION if isinstance(move, PawnMove) else by_piece].append(move)
+    return kinds

@@ -30,6 +30,7 @@ from hyperboard.storage.folder import Folder
 
 CELLS_WORTH_A_RANK = 1 << 24  # with fewer, a rank spends more time talking than working
 MOST_SLICES_TO_SIMULATE = 100_000  # beyond that, a job that surely cannot fit is refused unseen
+SURE_FIT_FACTOR = 20  # with so many times the least memory, no dry run is needed
 NUMPY_BYTES_PER_WORD = 80  # the plain back end's dense temporaries
 LEAST_DISK_BYTES_PER_CELL = 0.02
 
@@ -72,7 +73,9 @@ def _check_fit(job: Job, missing: Sequence[Ending], available_bytes: int) -> Non
     largest = max(missing, key=lambda ending: (ending.cells, len(ending.material.black)))
     needed, bound = least_bytes_per_rank(largest, ranks), "at least"
     layout = Layout.choose(largest, settings.layout, ranks)
-    if needed <= available_bytes or layout.slices <= MOST_SLICES_TO_SIMULATE:
+    is_small = layout.slices <= MOST_SLICES_TO_SIMULATE
+    is_sure = is_small and SURE_FIT_FACTOR * needed <= available_bytes
+    if not is_sure and (needed <= available_bytes or is_small):
         needed, bound = dry_run(largest, ranks, 2, settings.layout).peak_bytes_per_rank, "about"
     if settings.backend == "numpy":
         needed += (

@@ -20,6 +20,7 @@ from hyperboard.jobs.solving.successors import SuccessorValues
 from hyperboard.jobs.solving.work_folder import WorkFolder
 from hyperboard.layouts.partition import Division
 from hyperboard.layouts.share import Share
+from hyperboard.runtime.tuning import release_freed_memory
 from hyperboard.solver.backends.interface import Backend
 from hyperboard.solver.compiled import kernels as solver_kernels
 from hyperboard.solver.exchange import Exchange
@@ -62,6 +63,7 @@ class Run:
         for stage in self._ending.stages:
             if not self.draft.is_written(stage):
                 self._solve_stage(stage)
+                release_freed_memory()
 
     def _solve_stage(self, stage: int) -> None:
         world, checkpointer = self._world, self._checkpointer

@@ -6,7 +6,7 @@ import numpy as np
 
 from hyperboard.game.men import ByColor, by_color
 from hyperboard.layouts.bitboards import WORD_BITS
-from hyperboard.layouts.share import Share, batch_slices
+from hyperboard.layouts.share import PACKED_CAPTURES, Share, batch_slices
 from hyperboard.runtime.arrays import Words
 from hyperboard.runtime.kernels import load
 from hyperboard.solver.backends.dense import DenseBitset, aligned_zeros, blank_bitset
@@ -59,7 +59,9 @@ class NumbaBackend(Backend[DenseBitset, SparseBitset]):
     def predecessors(
         self, frontier: SparseBitset, within: DenseBitset, unless: DenseBitset | None = None
     ) -> SparseBitset:
-        return self._find(kernels.predecessors.UNMOVED, frontier.blocks, within, unless)
+        blocks = list(frontier.blocks)
+        del frontier  # if the caller has let go of it too, it can be freed as it is used
+        return self._find(kernels.predecessors.UNMOVED, blocks, within, unless)
 
     def without_moves(
         self, within: DenseBitset, legal: DenseBitset, in_check: bool | None = None
@@ -76,6 +78,7 @@ class NumbaBackend(Backend[DenseBitset, SparseBitset]):
         if not blocks and candidates == kernels.predecessors.UNMOVED:
             return found
         frontier = kernels.tables.frontier_of(share, blocks)
+        passing = _take_passing(share, blocks)
         counts, first = np.zeros_like(share.own), 0
         bitsets = within.words, unless.words if unless else _NO_BITSET
         while first < len(share.own):
@@ -88,4 +91,21 @@ class NumbaBackend(Backend[DenseBitset, SparseBitset]):
                 words, bits = self._words[:size].copy(), self._bits[:size].copy()
                 found.blocks.append(Runs(share.own[slots], counts[slots], words, bits))
             first = end
+            while passing and passing[-1][0] < first:
+                passing.pop()
         return found
+
+
+def _take_passing(share: Share, blocks: list[Runs]) -> list[tuple[int, Runs]]:
+    """Take out the blocks that only their own slots need, each with its last, in falling order."""
+    passing, least = [], PACKED_CAPTURES * share.layout.slices
+    if (
+        share.layout.ending.index.base_cells == share.layout.ending.cells
+    ):  # or en passant needs them
+        passing = [
+            (int(share.slots_of(one.slices[-1:])[0]), one)
+            for one in blocks
+            if one.slices[0] >= least
+        ]
+        blocks[:] = [one for one in blocks if one.slices[0] < least]
+    return sorted(passing, key=lambda pair: -pair[0])

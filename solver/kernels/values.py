@@ -45,6 +45,21 @@ def keep_best(
 
 
 @kernel
+def mark_results(
+    results: Annotated[Words, 2], starts: Ints, offsets: Ints, length: int, codes: Codes
+) -> None:
+    """Add the same cells to the words of their results: illegal, drawn, lost and won."""
+    source = ZERO
+    for start in starts:
+        for index in range(len(offsets)):
+            for cell in range(
+                np.uint64(start + offsets[index]), np.uint64(start + offsets[index] + length)
+            ):
+                results[_result(codes[source], True), cell >> 6] |= ONE << (cell & np.uint64(63))
+                source += ONE
+
+
+@kernel
 def classify(
     values: Codes, starts: Ints, legal: Annotated[Words, 2], addresses: Ints, bits: Words,
     codes: Codes,

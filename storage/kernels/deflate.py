@@ -7,7 +7,7 @@ distances, all at once and for all bytes, where a general encoder must search.
 import numpy as np
 
 from hyperboard.runtime.arrays import Bytes, Codes, Ints, Words
-from hyperboard.runtime.kernels import helper, kernel
+from hyperboard.runtime.kernels import allocating_helper, helper, kernel
 from hyperboard.runtime.vectors import (
     ONE,
     ZERO,
@@ -29,8 +29,11 @@ _CODE_ORDER = np.array([16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 1
 
 def _symbols(first: int, extra_bits: list[int]) -> Ints:
     """For each length or distance: its symbol, how many bits follow, and those bits."""
-    rows = [(n, bits, rest) for n, bits in enumerate(extra_bits) for rest in range(1 << bits)]
-    return np.array([(0, 0, 0)] * first + rows)
+    sizes = 1 << np.array(extra_bits)
+    symbols = np.repeat(np.arange(len(sizes)), sizes)
+    rests = np.arange(len(symbols)) - (np.cumsum(sizes) - sizes)[symbols]
+    rows = np.column_stack([symbols, np.array(extra_bits)[symbols], rests])
+    return np.concatenate([np.zeros((first, 3), np.int64), rows])
 
 
 _LENGTHS = _symbols(3, [max(0, n // 4 - 1) for n in range(28)])
@@ -95,13 +98,13 @@ def _parse(data: Bytes, fours: Codes, starts: Codes, tokens: Codes) -> int:
     return int(np.int64(count))
 
 
-@kernel
-def _zeros(size: int) -> Ints:
+@allocating_helper
+def _zeros(size: int | np.int64) -> Ints:
     return np.zeros(size, np.int64)
 
 
-@kernel
-def huffman(counts: Ints, most_bits: int) -> tuple[Ints, Ints]:
+@allocating_helper
+def huffman(counts: Ints, most_bits: np.int64) -> tuple[Ints, Ints]:
     """Return each symbol's length, and its canonical code with the first bit lowest."""
     lengths, codes, used = _zeros(len(counts)), _zeros(len(counts)), _zeros(len(counts))
     leaves = 0
@@ -139,10 +142,10 @@ def huffman(counts: Ints, most_bits: int) -> tuple[Ints, Ints]:
     return lengths, codes
 
 
-@kernel
+@allocating_helper
 def header(lengths: Ints) -> Words:
     """Return the start of a last block with these code lengths, each field as bits << 8 | width."""
-    symbols, zeros, counts = _zeros(len(lengths)), _zeros(len(lengths)), _zeros(19)
+    symbols, zeros, counts = _zeros(len(lengths)), _zeros(len(lengths)), _zeros(len(_CODE_ORDER))
     place = size = 0
     while place < len(lengths):
         run = 0
@@ -151,7 +154,7 @@ def header(lengths: Ints) -> Words:
         symbols[size] = lengths[place] if run < 3 else _FEW_ZEROS if run < 11 else _MANY_ZEROS
         zeros[size], counts[symbols[size]] = run, counts[symbols[size]] + 1
         place, size = place + (run if run >= 3 else 1), size + 1
-    widths, codes = huffman(counts, 7)
+    widths, codes = huffman(counts, np.int64(7))
     fields = np.empty(20 + size, np.uint64)
     fields[0] = (5 | (_LITERALS - 257) << 3 | (_FAR - 1) << 8 | 15 << 13) << 8 | 17
     for place in range(19):
@@ -183,7 +186,7 @@ def deflate(data: Bytes, distances: Ints, near: int, room: Codes, out: Bytes) ->
     tokens, fours, starts = room[:span], room[span : 2 * span], room[2 * span : 3 * span]
     _compare(data, distances, tokens, fours, starts, near)
     tokens = tokens[: _parse(data, fours, starts, tokens)]
-    kinds, counts = _zeros(16 * (LONGEST + 17)), _zeros(_LITERALS + _FAR)
+    kinds, counts = _zeros(np.int64(16 * (LONGEST + 17))), _zeros(np.int64(_LITERALS + _FAR))
     for token in tokens:
         kinds[token] += 1
     counts[_END] = 1
@@ -193,7 +196,7 @@ def deflate(data: Bytes, distances: Ints, near: int, room: Codes, out: Bytes) ->
             counts[_LITERALS + _FARS[distances[kind % 16], 0]] += kinds[kind] * (kind >= 256)
     lengths, codes = _zeros(len(counts)), _zeros(len(counts))
     for first, end in ((0, _LITERALS), (_LITERALS, _LITERALS + _FAR)):
-        some_lengths, some_codes = huffman(counts[first:end], 15)
+        some_lengths, some_codes = huffman(counts[first:end], np.int64(15))
         for symbol in range(first, end):
             lengths[symbol], codes[symbol] = (
                 some_lengths[symbol - first],

@@ -53,13 +53,20 @@ def unmove_link(
 
 
 @inline_helper
-def refute_plain_link(words: Numbers, bits: Words, unless: Words) -> int:
+def close_up(words: Numbers, bits: Words) -> int:
+    """Drop the empty entries. In a loop that misses the cache, this would make each load wait."""
     size = ZERO
     for entry in range(len(words)):
-        word = words[entry]
-        words[size], bits[size] = word, (left := bits[entry] & ~unless[word])
-        size += np.uint64(left != 0)
+        words[size], bits[size] = words[entry], (cells := bits[entry])
+        size += np.uint64(cells != 0)
     return int(np.int64(size))
+
+
+@inline_helper
+def refute_plain_link(words: Numbers, bits: Words, unless: Words) -> int:
+    for entry in range(len(words)):
+        bits[entry] &= ~unless[words[entry]]
+    return close_up(words, bits)
 
 
 @inline_helper

@@ -24,7 +24,14 @@ from hyperboard.solver.backends.kernels.line_type import (
     transpose_block,
     transposed,
 )
-from hyperboard.solver.backends.kernels.tables import TILE_WORDS, Geometry, Moves
+from hyperboard.solver.backends.kernels.tables import (
+    FAR_PLAIN,
+    NEAR,
+    NEAR_PLAIN,
+    TILE_WORDS,
+    Geometry,
+    Moves,
+)
 
 
 @inline_helper
@@ -149,21 +156,16 @@ def refuted(
     geometry: Geometry, moves: Moves, slot: int, start: np.uint64, taken: np.uint64, line: Line,
     unless: Words,
 ) -> Line:  # fmt: skip
-    """Keep the cells that have no move into `unless`: all but the line's man's are tried, and
-    without tiles all but those that need a symmetry.
-    """
-    links, here = moves.links, unless[geometry.bases[slot]]
-    for link in range(moves.first_link[slot], moves.first_other_link[slot]):
+    """Keep the cells that have no move into `unless`, but by the line's man or a far link."""
+    links, first_link, here = moves.links, moves.first_link[slot], unless[geometry.bases[slot]]
+    for link in range(first_link[NEAR_PLAIN], first_link[NEAR]):
         line &= ~load(unless, links.target[link] * unless.shape[1] + np.int64(start))
-    for link in range(moves.first_other_link[slot], moves.first_link[slot + 1]):
-        symmetry, between, there = (
-            links.symmetry[link],
-            links.between[link, 0],
-            unless[links.target[link]],
-        )
+    for link in range(first_link[NEAR], first_link[FAR_PLAIN]):
+        symmetry, between = links.symmetry[link], links.between[link, 0]
         if not filled_lanes(line):
             return line
-        if between & taken == 0 and (symmetry == 0 or geometry.has_tiles):
+        if between & taken == 0:
+            there = unless[links.target[link]]
             ends = (
                 seen_through(geometry, symmetry, there, start) if symmetry else load(there, start)
             )

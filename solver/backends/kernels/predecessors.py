@@ -15,11 +15,11 @@ from hyperboard.runtime.vectors import (
     ONE,
     SIXTY_FOUR,
     ZERO,
-    array_at,
     lowest_bit,
     nonzero,
     only_if,
     popcount,
+    prefetch,
 )
 from hyperboard.solver.backends.kernels import axes, lines, wide
 from hyperboard.solver.backends.kernels.line_type import (
@@ -29,13 +29,23 @@ from hyperboard.solver.backends.kernels.line_type import (
     store,
 )
 from hyperboard.solver.backends.kernels.lines import starts
-from hyperboard.solver.backends.kernels.sets import free_cells
-from hyperboard.solver.backends.kernels.tables import Frontier, Geometry, Moves
+from hyperboard.solver.backends.kernels.sets import free_cells, run_of
+from hyperboard.solver.backends.kernels.tables import (
+    END,
+    FAR_PLAIN,
+    NEAR,
+    NEAR_PLAIN,
+    OTHER,
+    Frontier,
+    Geometry,
+    Moves,
+)
 
 # Which positions are the candidates: the frontier's predecessors, or as `without_moves` says.
 UNMOVED, ALL, IN_CHECK, NOT_IN_CHECK = range(4)
 # Of 64 words, from how many in the frontier and how many moves into them lines are faster.
-_CROWDED_SOURCE, _CROWDED_HITS = 8, 16
+_CROWDED_SOURCE, _CROWDED_HITS = 8, 10
+_FETCHED_HITS, _SLOTS_AHEAD = 3, 18  # a knight's move along the last leading axis reaches 17
 
 
 class _Room(NamedTuple):
@@ -56,10 +66,7 @@ def _entries(frontier: Frontier, slot: int) -> int:
 @helper
 def _scatter(frontier: Frontier, slot: int, cells: Words) -> None:
     for run in range(frontier.first_run[slot], frontier.first_run[slot + 1]):
-        words = array_at(
-            frontier.words[run], frontier.starts[run + 1] - frontier.starts[run], np.uint32
-        )
-        bits = array_at(frontier.bits[run], len(words), np.uint64)
+        words, bits = run_of(frontier, run)
         for entry in range(len(words)):
             cells[words[entry]] |= bits[entry]
 
@@ -102,10 +109,7 @@ def _unmove_inside(
             )
         _clear(room.source)
     for run in range(frontier.first_run[base], frontier.first_run[base + 1]):
-        words = array_at(
-            frontier.words[run], frontier.starts[run + 1] - frontier.starts[run], np.uint32
-        )
-        bits = array_at(frontier.bits[run], len(words), np.uint64)
+        words, bits = run_of(frontier, run)
         if not moves.compact:
             _move_wide(geometry, moves, slot, words, bits, hit, np.False_, room)
             continue
@@ -117,13 +121,30 @@ def _unmove_inside(
             axes.unmove_packed(geometry, moves, leading, words, bits, hit, room.spare)
 
 
+@inline_helper
+def _unmove_packed_captures(
+    geometry: Geometry, moves: Moves, slot: int, frontier: Frontier, room: _Room
+) -> int:
+    """Return how many entries that was."""
+    place, hit = len(frontier.first_run) // 2 + geometry.bases[slot], room.hit
+    for run in range(frontier.first_run[place], frontier.first_run[place + 1]):
+        words, bits = run_of(frontier, run)
+        if moves.compact:
+            axes.unmove_packed(
+                geometry, moves, geometry.leading[slot, 0], words, bits, hit, room.spare
+            )
+        else:
+            _move_wide(geometry, moves, slot, words, bits, hit, np.False_, room)
+    return _entries(frontier, place)
+
+
 @helper
 def _unmove_links(
     geometry: Geometry, moves: Moves, slot: int, frontier: Frontier, room: _Room
 ) -> int:
     """Return how many entries that was. Links are in the order of their symmetries."""
     links, hit, total, is_waiting = moves.links, room.hit, 0, False
-    for link in range(moves.first_link[slot], moves.first_link[slot + 1]):
+    for link in range(moves.first_link[slot, 0], moves.first_link[slot, END]):
         target, symmetry, between = links.target[link], links.symmetry[link], links.between[link]
         entries = _entries(frontier, target)
         total += entries
@@ -134,10 +155,7 @@ def _unmove_links(
         for run in range(
             frontier.first_run[target], frontier.first_run[target + 1] if entries else 0
         ):
-            words = array_at(
-                frontier.words[run], frontier.starts[run + 1] - frontier.starts[run], np.uint32
-            )
-            bits = array_at(frontier.bits[run], len(words), np.uint64)
+            words, bits = run_of(frontier, run)
             if len(between) == 1:
                 axes.unmove_link(geometry, symmetry, between[0], words, bits, hit)
             else:
@@ -145,7 +163,7 @@ def _unmove_links(
                     geometry, symmetry, between, geometry.leading[slot], words, bits, hit
                 )
         if is_waiting and (
-            link + 1 == moves.first_link[slot + 1] or links.symmetry[link + 1] != symmetry
+            link + 1 == moves.first_link[slot, END] or links.symmetry[link + 1] != symmetry
         ):
             lines.add_reflected(geometry, symmetry, room.source, hit)
             _clear(room.source)
@@ -153,13 +171,25 @@ def _unmove_links(
     return total
 
 
+@inline_helper
+def _fetch_ahead(within: Words, unless: Annotated[Words, 2], slot: int, start: np.uint64) -> None:
+    """Fetch a line of slices that are needed soon: in order that is faster than word by word."""
+    for word in range(np.int64(start), np.int64(start) + 64, 8):
+        prefetch(within, len(within) + word)
+        if len(unless):
+            prefetch(unless, (slot + _SLOTS_AHEAD) * len(within) + word)
+
+
 @helper
 def _drain(
-    geometry: Geometry, slot: int, hit: Words, within: Words, words: Numbers, bits: Words
-) -> int:
+    geometry: Geometry, slot: int, hit: Words, within: Words, unless: Annotated[Words, 2],
+    fetches: bool, words: Numbers, bits: Words,
+) -> int:  # fmt: skip
     """List the positions that were hit and lie `within`, and leave `hit` zeroed."""
     count, outer, leading = ZERO, geometry.outer, geometry.leading[slot]
     for start in starts(len(outer), SIXTY_FOUR):
+        if fetches:
+            _fetch_ahead(within, unless, slot, start)
         pending, place = nonzero(hit, start), count
         count += popcount(pending)
         for _ in range(2):  # whether it has them or not, which saves most wrong guesses of a branch
@@ -168,18 +198,15 @@ def _drain(
         while pending:
             words[place], pending = start + lowest_bit(pending), pending & pending - ONE
             place += ONE
-    size, unpacked, led = ZERO, geometry.unpacked, leading[0]
+    unpacked, led = geometry.unpacked, leading[0]
     for entry in range(count):
         word = np.uint64(words[entry])
         if len(leading) == 1:
             free = only_if(popcount(led | outer[word]) == unpacked, ~(led | outer[word]))
         else:
             free = free_cells(leading, outer, unpacked, word, np.uint64(geometry.parts[word]))
-        cells = hit[word] & within[word] & free
-        hit[word] = 0
-        words[size], bits[size] = word, cells
-        size += np.uint64(cells != 0)
-    return int(np.int64(size))
+        bits[entry], hit[word] = hit[word] & within[word] & free, 0
+    return axes.close_up(words[:count], bits)
 
 
 @helper
@@ -190,6 +217,8 @@ def _drain_lines(
     """Do the same by lines, and on the way refute along the axes that lines suit."""
     size, hit, lanes, held = ZERO, room.hit, geometry.whole_row[0], room.spare[0]
     for start in starts(len(geometry.outer), geometry.line_words):
+        if moves.is_large:
+            _fetch_ahead(within, unless, slot, start)
         line = load(hit, start)
         if not filled_lanes(line) & lanes:
             continue
@@ -207,16 +236,37 @@ def _drain_lines(
     return int(np.int64(size))
 
 
+@inline_helper
+def _refute_links(
+    geometry: Geometry, moves: Moves, slot: int, kind: int, words: Numbers, bits: Words,
+    unless: Annotated[Words, 2],
+) -> int:  # fmt: skip
+    links, leading, size = moves.links, geometry.leading[slot], len(words)
+    for link in range(moves.first_link[slot, kind], moves.first_link[slot, kind + 1]):
+        symmetry, between = links.symmetry[link], links.between[link]
+        there = unless[links.target[link]]
+        if kind == NEAR_PLAIN or kind == FAR_PLAIN:  # noqa: SIM109
+            if kind == FAR_PLAIN and link + 1 < moves.first_link[slot, OTHER]:
+                for entry in range(size):
+                    prefetch(unless[links.target[link + 1]], np.int64(words[entry]))
+            size = axes.refute_plain_link(words[:size], bits, there)
+        elif len(between) == 1:
+            size = axes.refute_link(geometry, symmetry, between[0], words[:size], bits, there)
+        else:
+            size = wide.refute_link(geometry, symmetry, between, leading, words[:size], bits, there)
+    return size
+
+
 @helper
 def _refute(
     geometry: Geometry, moves: Moves, slot: int, words: Numbers, bits: Words,
     unless: Annotated[Words, 2], by_lines: bool, room: _Room,
 ) -> int:  # fmt: skip
     """Refute along the axes that lines have not covered, the cheapest first."""
-    links, leading, size = moves.links, geometry.leading[slot], len(words)
+    leading, size = geometry.leading[slot], len(words)
     here = unless[geometry.bases[slot]]
-    for link in range(moves.first_link[slot], 0 if by_lines else moves.first_other_link[slot]):
-        size = axes.refute_plain_link(words[:size], bits, unless[links.target[link]])
+    if not by_lines:
+        size = _refute_links(geometry, moves, slot, NEAR_PLAIN, words, bits, unless)
     if not moves.compact:
         size = _move_wide(geometry, moves, slot, words[:size], bits, here, np.True_, room)
     elif len(moves.rotations) and not by_lines:
@@ -225,15 +275,8 @@ def _refute(
         size = axes.refute_along_line(geometry, moves.ways, leading[0], words[:size], bits, here)
     for man in range(len(moves.origins) if moves.compact and not by_lines else 0):
         size = axes.refute_upper(geometry, moves, man, leading[0], words[:size], bits, here)
-    for link in range(moves.first_other_link[slot], moves.first_link[slot + 1]):
-        symmetry, between = links.symmetry[link], links.between[link]
-        there = unless[links.target[link]]
-        if size == 0 or (by_lines and (geometry.has_tiles or symmetry == 0)):
-            continue
-        if len(between) == 1:
-            size = axes.refute_link(geometry, symmetry, between[0], words[:size], bits, there)
-        else:
-            size = wide.refute_link(geometry, symmetry, between, leading, words[:size], bits, there)
+    for kind in range(FAR_PLAIN if by_lines else NEAR, END):
+        size = _refute_links(geometry, moves, slot, kind, words[:size], bits, unless)
     return size
 
 
@@ -264,6 +307,7 @@ def find(
             hits = _entries(frontier, geometry.bases[slot]) * moves.inner_moves
             if hits:
                 _unmove_inside(geometry, moves, slot, frontier, room)
+            hits += _unmove_packed_captures(geometry, moves, slot, frontier, room)
             hits += _unmove_links(geometry, moves, slot, frontier, room)
         if not hits:
             continue
@@ -272,7 +316,8 @@ def find(
         if by_lines:
             size = _drain_lines(geometry, moves, slot, within[slot], unless, words, bits, room)
         else:
-            size = _drain(geometry, slot, room.hit, within[slot], words, bits)
+            fetches = moves.is_large and hits * 64 >= _FETCHED_HITS * slice_words
+            size = _drain(geometry, slot, room.hit, within[slot], unless, fetches, words, bits)
         if len(unless):
             size = _refute(geometry, moves, slot, words[:size], bits, unless, by_lines, room)
         counts[slot] = size

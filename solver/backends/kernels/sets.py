@@ -2,12 +2,22 @@
 
 from typing import Annotated
 
+import numba
 import numpy as np
 
 from hyperboard.runtime.arrays import Ints, Numbers, Words
 from hyperboard.runtime.kernels import helper, kernel
-from hyperboard.runtime.vectors import ZERO, only_if, popcount
-from hyperboard.solver.backends.kernels.tables import Geometry
+from hyperboard.runtime.vectors import ZERO, array_at, only_if, popcount
+from hyperboard.solver.backends.kernels.tables import Frontier, Geometry
+
+
+def _run_of(frontier: Frontier, run: int) -> tuple[Numbers, Words]:
+    count = frontier.starts[run + 1] - frontier.starts[run]
+    words = array_at(frontier.words[run], count, np.uint32)
+    return words, array_at(frontier.bits[run], count, np.uint64)
+
+
+run_of = numba.njit(inline="always")(_run_of)  # a helper cannot return arrays that it was not given
 
 
 @helper

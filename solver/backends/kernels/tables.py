@@ -14,11 +14,15 @@ from numpy.typing import NDArray
 from hyperboard.layouts.bitboards import WORD_BITS, bitboards, square_set
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.links import Links, Shift, paths_of, steps_along
-from hyperboard.layouts.share import Share
+from hyperboard.layouts.share import PACKED_CAPTURES, Share
 from hyperboard.runtime.arrays import Flags, Ints, Numbers, Words, distinct, starts_of
 from hyperboard.solver.sparse import Runs
 
 ROOM_SLICES, TILE_WORDS = 4, 64 * 64
+# The kinds of link. A plain one needs neither a symmetry nor an empty square. Lines follow only the
+# first two, as they would fetch too much of a slice that is far away in memory.
+NEAR_PLAIN, NEAR, FAR_PLAIN, OTHER, END = range(5)
+NEAR_WORDS, CACHED_WORDS = 1 << 18, 1 << 22
 LONGEST_COMPACT_SIDE = 9  # as far as a fill of three doublings reaches
 
 
@@ -43,10 +47,10 @@ class Geometry(NamedTuple):
 class Moves(NamedTuple):
     compact: bool  # whether the kernels of `axes` can make them, or those of `wide` must
     by_lines: bool  # whether those of `lines` can
+    is_large: bool  # whether the share is too large for the caches
     inner_moves: int  # about how many words the moves inside a slice lead to, from one
     # Along the leading axes.
-    first_link: Ints  # [own slot]
-    first_other_link: Ints  # [own slot] -> the first that needs a symmetry or an empty square
+    first_link: Annotated[Ints, 2]  # [own slot, kind], and last where the slot's end
     links: Links
     # Along the upper axes of this side's men.
     origins: Annotated[NDArray[np.uint8], 2]  # [man, word] -> his square
@@ -66,7 +70,7 @@ class Moves(NamedTuple):
 class Frontier(NamedTuple):
     """The runs of a sparse bitset, by slot. They stay in their blocks, which must outlive this."""
 
-    first_run: Ints  # [slot]
+    first_run: Ints  # [slot], and then the same again for the packed man's captures
     starts: Ints  # [run] -> how many entries come before it
     words: Ints  # [run] -> the address in memory of its words' numbers
     bits: Ints  # [run] -> likewise
@@ -79,10 +83,15 @@ def frontier_of(share: Share, blocks: Sequence[Runs]) -> Frontier:
         places = [one.ctypes.data + one.itemsize * starts for one in (words, bits)]
         parts.append(np.array([slices, counts, *places]))
     runs = np.concatenate(parts, axis=1)
-    slots = share.slots_of(runs[0])
-    first_run = starts_of(np.bincount(slots, minlength=len(share.slices)))
+    are_packed = runs[0] >= PACKED_CAPTURES * share.layout.slices
+    slots = share.slots_of(runs[0]) + are_packed * len(share.slices)
+    first_run = starts_of(np.bincount(slots, minlength=2 * len(share.slices)))
     _, counts, word_places, bit_places = runs.take(slots.argsort(kind="stable"), axis=1)
     return Frontier(first_run, starts_of(counts), word_places, bit_places)
+
+
+def _has_tiles(layout: Layout) -> bool:
+    return layout.ending.board.files == layout.ending.board.ranks == 8 and len(layout.outer) > 1
 
 
 def geometry_of(share: Share) -> Geometry:
@@ -106,7 +115,7 @@ def geometry_of(share: Share) -> Geometry:
         (np.arange(layout.slice_words) % board.squares).astype(np.uint8),
         np.uint64(board.squares),
         np.uint64(1) << np.arange(WORD_BITS, dtype=np.uint64),
-        board.files == board.ranks == 8 and len(layout.outer) > 1,
+        _has_tiles(layout),
         np.repeat(row_images, layout.parts, axis=1),
         images.astype(np.uint64, order="C"),
         (singles.reshape(-1, 8) @ bits_of_byte).reshape(len(singles), -1),
@@ -130,8 +139,23 @@ def _ways(layout: Layout, shifts: Sequence[Shift]) -> Words | None:
     return ways
 
 
+def _links_by_kind(share: Share) -> tuple[Ints, Links]:
+    links, layout, own = share.links, share.layout, len(share.own)
+    distances = abs(share.slices[links.target] % layout.slices - share.own[links.origin])
+    is_near = (distances * layout.slice_words < NEAR_WORDS) | (
+        own * layout.slice_words <= CACHED_WORDS
+    )
+    is_plain = (links.symmetry == 0) & ~links.between.any(axis=1)
+    is_near &= (links.symmetry == 0) | _has_tiles(layout)
+    kinds = END * links.origin + np.where(is_near, NEAR, OTHER) - is_plain
+    starts = starts_of(np.bincount(kinds, minlength=END * own))
+    order = np.argsort(kinds * len(layout.ending.symmetries) + links.symmetry, kind="stable")
+    first_link = starts[np.add.outer(END * np.arange(own), range(END + 1))]
+    return first_link, Links._make(column[order] for column in links)
+
+
 def moves_of(share: Share) -> Moves:
-    layout, shifts, links = share.layout, share.shifts, share.links
+    layout, shifts = share.layout, share.shifts
     board, ways = layout.ending.board, _ways(layout, shifts)
     upper = layout.outer if ways is None else layout.outer[:-1]
     movers = [axis for axis in upper if steps_along(axis, shifts)]
@@ -154,14 +178,12 @@ def moves_of(share: Share) -> Moves:
     ]
     targets = [board.neighbours(step.east, step.north) for step in steps]
     arrivals = np.array([square_set(to[to >= 0], board) for to in targets], np.uint64)
-    first_link = starts_of(np.bincount(links.origin, minlength=len(share.own)))
     return Moves(
         ways is not None,
         ways is not None and bool(layout.outer),
+        len(share.own) * layout.slice_words > CACHED_WORDS,
         1 + len(distances) // board.squares,
-        first_link,
-        first_link[:-1] + np.bincount(links.origin[links.are_plain], minlength=len(share.own)),
-        links,
+        *_links_by_kind(share),
         np.repeat(origins.astype(np.uint8), layout.parts, axis=1),
         first_path,
         first_far_path,
