@@ -102,7 +102,7 @@ class Seeder:
         """Return the cells that stand for these captures, in the ghosts too. Not collective."""
         share, blocks = self._shares[mover], []
         layout, size = share.layout, batch_slices(share.partition)
-        for kind, moves in _by_kind(layout, captures).items():
+        for kind, moves in by_kind(layout, captures).items():
             for slices in (share.own, share.ghosts) if kind == ORDINARY else (share.own,):
                 for batch in batches(len(slices), size):
                     cells = capture_cells(layout, slices[batch], moves)
@@ -119,7 +119,7 @@ class Seeder:
 
     def _look_up(self, seeds: Seeds, mover: int, moves: Sequence[Exit]) -> None:
         layout, own = self._layout, seeds.partition.dealt(self._world.rank)
-        size, kinds = batch_slices(seeds.partition), _by_kind(layout, moves)
+        size, kinds = batch_slices(seeds.partition), by_kind(layout, moves)
         if CONVERSION in kinds:
             size = max(size, PROMOTION_BATCH_WORDS // layout.slice_words)
         sorter = Sorter(layout, min(size, len(own)))
@@ -164,7 +164,7 @@ class Seeder:
         return codes.ravel()
 
 
-def _by_kind(layout: Layout, moves: Sequence[Exit]) -> dict[int, list[Exit]]:
+def by_kind(layout: Layout, moves: Sequence[Exit]) -> dict[int, list[Exit]]:
     """Group exits by the kind of slice that their cells lie in."""
     kinds = defaultdict(list)
     for move in moves:

@@ -21,7 +21,8 @@ from hyperboard.solver.stubs.checks import Stubs
 from hyperboard.solver.stubs.loads import require
 
 MOST_RANKS = 1 << 17
-INTERPRETER_BYTES = 165_000_000  # Python with numpy, numba, h5py and MPI loaded
+INTERPRETER_BYTES = 185_000_000  # Python with numpy, numba, h5py and the kernels loaded
+MPI_BYTES = 20_000_000
 START_SECONDS = 20  # to start and, the first time, to compile
 BYTES_PER_CELL = 0.5  # of a deflated table: above any that we have solved
 
@@ -41,7 +42,8 @@ class Plan:
         smaller = min(cache_bytes_for(ending), sum(4 * small.cells for small in ending.smaller))
         indexes = [one.index.footprint for one in (ending, *ending.smaller)]
         building = max(one.peak_bytes - one.held_bytes for one in indexes)
-        held = INTERPRETER_BYTES + sum(one.held_bytes for one in set(indexes))
+        held = INTERPRETER_BYTES + MPI_BYTES * (self.ranks > 1)
+        held += sum(one.held_bytes for one in set(indexes))
         return int(held + max(building, smaller + self.accounts.peak_bytes.max()))
 
     @property

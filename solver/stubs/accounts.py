@@ -6,7 +6,7 @@ traffic for a full one. A set's memory is booked for as long as the fixpoint ref
 
 import itertools
 import weakref
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -15,11 +15,11 @@ import numpy as np
 from hyperboard.game.men import BLACK, WHITE, ByColor
 from hyperboard.layouts.bitboards import WORD_BITS
 from hyperboard.layouts.partition import Division
-from hyperboard.layouts.share import batch_slices
+from hyperboard.layouts.share import CONVERSION, ORDINARY, PACKED_CAPTURES, batch_slices
 from hyperboard.runtime.arrays import Array
 from hyperboard.solver.exchange import MOST_RANKS_UNCOMPRESSED, ROUND_BATCHES, hops
 from hyperboard.solver.moves import Capture, Exit
-from hyperboard.solver.seeds import PROMOTION_BATCH_WORDS, are_coded
+from hyperboard.solver.seeds import PROMOTION_BATCH_WORDS, are_coded, by_kind
 from hyperboard.solver.sparse import ENTRY_BYTES
 from hyperboard.solver.stubs.loads import Load
 
@@ -61,8 +61,9 @@ class Accounts:
 class Blocks:
     """Stands for the memory of a sparse bitset, which others may share."""
 
-    def __init__(self, own: Array | float = 0, ghosts: Array | float = 0) -> None:
-        self.own, self.ghosts = own, ghosts  # shares of the rank's words
+    def __init__(self, own: float = 0, shared: float | None = None) -> None:
+        self.own = own  # the share of the rank's words that it has
+        self.shared = own if shared is None else shared  # and of those that ghosts copy
         self.number = next(_NUMBERS)
 
 
@@ -87,8 +88,8 @@ class Estimator:
         words = load.own + (load.ghosts + load.conversions) * (side != mover)
         self.accounts.hold(owner, words * WORD_BYTES)
 
-    def blocks(self, mover: int, own: Array | float, ghosts: Array | float = 0) -> Blocks:
-        blocks, load = Blocks(own, ghosts), self._loads[mover]
+    def blocks(self, mover: int, own: float, ghosts: float = 0) -> Blocks:
+        blocks, load = Blocks(own), self._loads[mover]
         self.accounts.hold(blocks, (own * load.own + ghosts * load.ghosts) * ENTRY_BYTES)
         return blocks
 
@@ -104,26 +105,36 @@ class Estimator:
         self.accounts.word_moves += self._loads[side].moves * self._loads[side].own
         return self.blocks(side, float(are_many))
 
-    def waiting(self, mover: int, density: float) -> Blocks:
+    def exit_words(self, mover: int, moves: Sequence[Exit]) -> dict[int, float]:
+        """Return the share of the words that some exits touch, by their kind of slice."""
+        layout, touched = self._division.partitions[mover].layout, defaultdict[int, float](float)
+        for kind, alike in by_kind(layout, moves).items():
+            are_dense = any(layout.packed in move[:2] or move.victim is None for move in alike)
+            touched[kind] = 1 if are_dense else len(alike) / layout.squares
+        return touched
+
+    def capture_cells(self, mover: int, moves: Sequence[Exit]) -> Blocks:
+        words = self.exit_words(mover, moves)
+        blocks = self.blocks(mover, words[ORDINARY] + words[CONVERSION], words[ORDINARY])
+        self.blocks(mover, words[PACKED_CAPTURES])  # they are freed while they are used
+        return blocks
+
+    def waiting(self, mover: int, moves: Sequence[Exit], density: float) -> Blocks:
         """Book seeds for the first ply."""
-        blocks, entry_bytes = Blocks(density), CODED_ENTRY_BYTES if self._are_coded else ENTRY_BYTES
-        self.accounts.hold(blocks, density * self._loads[mover].own * entry_bytes)
+        words = self.exit_words(mover, moves)
+        blocks = Blocks(density * sum(words.values()), density * words[ORDINARY])
+        entry_bytes = CODED_ENTRY_BYTES if self._are_coded else ENTRY_BYTES
+        self.accounts.hold(blocks, blocks.own * self._loads[mover].own * entry_bytes)
         return blocks
 
     def taken(self, mover: int, seeds: Blocks) -> Blocks:
+        blocks = seeds
         if self._division.is_transposed:
-            return self.dealt(mover, [seeds])[0]
-        return self.blocks(mover, seeds.own) if self._are_coded else seeds
-
-    def exit_words(self, mover: int, moves: Sequence[Exit]) -> tuple[float, float]:
-        """Return the shares of the words that some exits touch: of slices, and conversion ones."""
-        layout, touched = self._division.partitions[mover].layout, [0.0, 0.0]
-        for move in moves:
-            share = 1.0 if move.victim is None else 1 / layout.squares
-            if layout.packed in (move.mover, move.victim):
-                share = 1 / layout.parts
-            touched[not isinstance(move, Capture)] += share
-        return min(1, touched[0]), min(1, touched[1])
+            (blocks,) = self.dealt(mover, [seeds])
+        elif self._are_coded:
+            blocks = self.blocks(mover, seeds.own)
+        blocks.shared = seeds.shared
+        return blocks
 
     def seeds(self, owner: object, mover: int, moves: Sequence[Exit]) -> None:
         own, layout = self._loads[WHITE].own, self._layout
@@ -162,8 +173,8 @@ class Estimator:
         load = self._loads[mover]
         self.accounts.sent_bytes += load.ghosts * self._entry_bytes() * bool(blocks)
         self.accounts.messages += load.peers
-        ghosts = self.blocks(mover, 0, min(1, sum(one.own for one in blocks)))
-        self.accounts.hold_briefly(2 * ghosts.ghosts * load.ghosts * self._entry_bytes())
+        ghosts = self.blocks(mover, 0, density := min(1, sum(one.shared for one in blocks)))
+        self.accounts.hold_briefly(density * load.ghosts * self._entry_bytes())
         return ghosts
 
     def writing(self, batch_factor: int) -> None:

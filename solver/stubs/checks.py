@@ -43,9 +43,8 @@ class StubSeeds:
 
     def __init__(self, estimator: Estimator, mover: int, moves: Sequence[Exit]) -> None:
         self._estimator, self._mover, self._taken = estimator, mover, set[int]()
-        words = sum(estimator.exit_words(mover, moves))
         # The legal ones, the won and the lost, as they wait.
-        self._waiting = [estimator.waiting(mover, words * one) for one in SEED_DENSITIES]
+        self._waiting = [estimator.waiting(mover, moves, one) for one in SEED_DENSITIES]
         estimator.seeds(self, mover, moves)
 
     def _next(self) -> StubSparse:
@@ -204,8 +203,7 @@ class Stubs(Backend[StubBitset, StubSparse]):
     def capture_cells(self, mover: int, captures: Sequence[Exit]) -> StubSparse:
         self._call("capture_cells")
         self._check_exits(mover, captures, are_royal=True)
-        pieces, pawns = self.estimator.exit_words(mover, captures)
-        blocks = self.estimator.blocks(mover, pieces + pawns, pieces)
+        blocks = self.estimator.capture_cells(mover, captures)
         return StubSparse(1 - mover, mover, [blocks], has_ghosts=True)
 
     def seeds(self, mover: int, moves: Sequence[Exit]) -> StubSeeds:
