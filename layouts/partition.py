@@ -27,7 +27,7 @@ class Partition:
     def __init__(
         self, layout: Layout, slices: Ints, ranks: int, groups: Ints, places: Ints
     ) -> None:
-        self.layout, self.ranks, self._slices = layout, ranks, slices.astype(np.int32)
+        self.layout, self.ranks, self._slices = layout, ranks, np.asarray(slices, np.int32)
         self._order = np.lexsort((places, groups)).astype(np.int32)
         self._cuts = _cuts(groups[self._order], places[self._order], ranks * layout.scheme.turns)
 

@@ -6,11 +6,13 @@ four streams, which Zstandard gives a Huffman code each.
 """
 
 import struct
+from functools import cache
 
 import numpy as np
 import zstandard
 
 from hyperboard.layouts.layout import Layout
+from hyperboard.runtime.arrays import Words
 from hyperboard.solver.compiled import kernels
 from hyperboard.solver.sparse import Entries, Runs, runs_of
 
@@ -23,9 +25,15 @@ _COMPRESSOR = zstandard.ZstdCompressor(
 _DECOMPRESSOR = zstandard.ZstdDecompressor()
 
 
+@cache
+def _distances(line_words: int) -> Words:
+    """How far back the neighbours lie that a word may be like: a step or two along each axis."""
+    return np.array([0, 0, 2, 8, *(line_words * lines for lines in (1, 2, 8, 64))], np.uint64)
+
+
 def encode(entries: Entries, line_words: int) -> bytes:
     """`entries` must be in order. `line_words` lie between neighbours on the last upper axis."""
-    streams = [stream.data for stream in kernels.packing.pack(*entries, line_words)]
+    streams = [stream.data for stream in kernels.packing.pack(*entries, _distances(line_words))]
     if len(entries.bits) >= LEAST_COMPRESSED_ENTRIES:
         streams = [memoryview(_COMPRESSOR.compress(stream)) for stream in streams]
     return b"".join([_HEAD.pack(len(entries.bits), *map(len, streams)), *streams])
@@ -42,7 +50,7 @@ def decode(data: bytes, line_words: int) -> Entries:
         streams.append(stream)
     entries = Entries(np.empty(count, np.int64), np.empty(count, np.uint64))
     packed = np.frombuffer(bytearray().join([*streams, bytes(8)]), np.uint8)
-    kernels.packing.unpack(packed, len(streams[2]), line_words, *entries)
+    kernels.packing.unpack(packed, len(streams[2]), _distances(line_words), *entries)
     return entries
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from hyperboard.game.men import ByColor, has_both_sides
 from hyperboard.game.values import DRAW, loss_in, plies_of, win_in
 from hyperboard.layouts.layout import Layout
-from hyperboard.layouts.partition import Division
+from hyperboard.layouts.partition import Division, Partition
 from hyperboard.layouts.share import (
     CONVERSION,
     ORDINARY,
@@ -44,10 +44,10 @@ def are_coded(division: Division) -> bool:
 class Seeds:
     """One mover's seeds by value. Those that must wait for a later ply are kept compressed."""
 
-    def __init__(self, exchange: Exchange, division: Division, mover: int) -> None:
+    def __init__(self, exchange: Exchange, division: Division, mover: int, is_dealt: bool) -> None:
+        """`is_dealt` says that each rank will be given the seeds of its own slices."""
         self._exchange, self._layout, self._mover = exchange, division.layout, mover
-        self.partition = division.reading(mover)
-        self._is_dealt = self.partition is division.partitions[mover]
+        self._is_dealt = is_dealt
         self._is_coded = are_coded(division)
         self._blocks: dict[int, list[Runs | bytes]] = defaultdict(list)  # DRAW has all legal ones
         self._codes: set[int] = set()  # that any rank has
@@ -111,15 +111,16 @@ class Seeder:
 
     def seeds(self, mover: int, moves: Sequence[Exit]) -> Seeds:
         """Look up where these exits lead. Collective."""
-        seeds = Seeds(self._exchange, self._division, mover)
+        division, readers = self._division, self._division.reading(mover)
+        seeds = Seeds(self._exchange, division, mover, readers is division.partitions[mover])
 
-        self._world.on_all(lambda: self._look_up(seeds, mover, moves))
+        self._world.on_all(lambda: self._look_up(seeds, readers, mover, moves))
         seeds.close(self._world)
         return seeds
 
-    def _look_up(self, seeds: Seeds, mover: int, moves: Sequence[Exit]) -> None:
-        layout, own = self._layout, seeds.partition.dealt(self._world.rank)
-        size, kinds = batch_slices(seeds.partition), by_kind(layout, moves)
+    def _look_up(self, seeds: Seeds, readers: Partition, mover: int, moves: Sequence[Exit]) -> None:
+        layout, own = self._layout, readers.dealt(self._world.rank)
+        size, kinds = batch_slices(readers), by_kind(layout, moves)
         if CONVERSION in kinds:
             size = max(size, PROMOTION_BATCH_WORDS // layout.slice_words)
         sorter = Sorter(layout, min(size, len(own)))

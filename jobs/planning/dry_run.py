@@ -39,12 +39,11 @@ class Plan:
     @property
     def peak_bytes_per_rank(self) -> int:
         ending = self.layout.ending
-        smaller = min(cache_bytes_for(ending), sum(4 * small.cells for small in ending.smaller))
         indexes = [one.index.footprint for one in (ending, *ending.smaller)]
         building = max(one.peak_bytes - one.held_bytes for one in indexes)
         held = INTERPRETER_BYTES + MPI_BYTES * (self.ranks > 1)
         held += sum(one.held_bytes for one in set(indexes))
-        return int(held + max(building, smaller + self.accounts.peak_bytes.max()))
+        return int(held + max(building, self.accounts.peak_bytes.max()))
 
     @property
     def load_balance(self) -> float:
@@ -111,6 +110,9 @@ def dry_run(
     if not 0 <= plies < MOST_PLIES:
         raise InputError(f"the number of plies runs from 0 to {MOST_PLIES - 1:,}, not to {plies}")
     chosen, accounts = Layout.choose(ending, layout, ranks), Accounts(*np.zeros((8, ranks)))
+    accounts.cache_bytes = min(
+        cache_bytes_for(ending), sum(4 * one.cells for one in ending.smaller)
+    )
     for stage in ending.stages:
         _run_stage(Division(chosen, stage, ranks), plies, accounts, trace)
     cells = round(accounts.written_cells.sum() / chosen.slice_cells)

@@ -15,7 +15,7 @@ from hyperboard.runtime.units import format_bytes
 from hyperboard.storage.folder import Folder, options_of
 
 MEMORY_MARGIN = 1.25  # on the dry run's figure
-COMPILER_BYTES = 400_000_000  # the margin at least: a node's first compilation adds about 285 MB
+COMPILER_BYTES = 400_000_000  # the margin at least: a node's first compilation adds about 345 MB
 
 
 @dataclass(frozen=True)

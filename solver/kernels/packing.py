@@ -1,6 +1,6 @@
 """Entries to and from the codec's four streams of bytes.
 
-For each entry, `heads` has its gap times four plus the choice of a neighbour, and `masks` says
+For each entry, `heads` has its gap times eight plus the choice of a neighbour, and `masks` says
 which of its bytes are in `octets`. A long gap goes on in `gaps`, seven bits to a byte.
 """
 
@@ -10,8 +10,8 @@ from hyperboard.runtime.arrays import Bytes, Ints, Words
 from hyperboard.runtime.kernels import helper, kernel
 from hyperboard.runtime.vectors import ONE, ZERO, load_word, nonzero_bytes, popcount, store_word
 
-LONG_GAP = np.uint64(63)
-_RING = 1024  # recent words are remembered by their address, modulo this
+LONG_GAP = np.uint64(31)
+_RING = 8192  # recent words are remembered by their address, modulo this
 _LAST, _SEVEN, _MORE = np.uint64(_RING - 1), np.uint64(7), np.uint64(128)
 
 
@@ -48,32 +48,31 @@ def _spread_out(word: np.uint64, mask: np.uint64) -> np.uint64:
 
 
 @helper
-def _neighbours(ring: Words, address: np.uint64, line: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """One may be stale. It is then only a bad guess, which the reader makes too."""
-    return ring[address - line & _LAST], ring[address - np.uint64(8) * line & _LAST]
+def _guess(ring: Words, address: np.uint64, distances: Words, choice: int) -> np.uint64:
+    """Return no word, the last entry's, or a neighbour's. If stale, the reader's is stale too."""
+    place = address - distances[choice] & _LAST
+    return np.uint64(ring[np.uint64(_RING + choice) if choice < 2 else place])
 
 
 @helper
 def _cost(difference: np.uint64, choice: int) -> int:
-    return int(np.int64(popcount(difference))) << 2 | choice
+    return int(np.int64(popcount(difference))) << 3 | choice
 
 
 @kernel
-def pack(addresses: Ints, bits: Words, line_words: int) -> tuple[Bytes, Bytes, Bytes, Bytes]:
-    count, ring, line = len(bits), np.zeros(_RING, np.uint64), np.uint64(line_words)
+def pack(addresses: Ints, bits: Words, distances: Words) -> tuple[Bytes, Bytes, Bytes, Bytes]:
+    count, ring = len(bits), np.zeros(_RING + 2, np.uint64)
     heads, masks = np.empty(count, np.uint8), np.empty(count, np.uint8)
     octets, gaps = np.empty(8 * count + 8, np.uint8), np.empty(9 * count + 1, np.uint8)
-    guesses = np.zeros(4, np.uint64)
-    before = previous = octet = gap_byte = ZERO
+    before = octet = gap_byte = ZERO
     for entry in range(count):
         address, word = np.uint64(addresses[entry]), bits[entry]
-        near, far = _neighbours(ring, address, line)
-        choice = min(_cost(word, 0), _cost(word ^ previous, 1))
-        choice = min(choice, _cost(word ^ near, 2), _cost(word ^ far, 3))
-        guesses[1], guesses[2], guesses[3] = previous, near, far
-        guess = guesses[choice & 3]
+        choice = _cost(word, 0)
+        for other in range(1, 8):
+            choice = min(choice, _cost(word ^ _guess(ring, address, distances, other), other))
+        guess = _guess(ring, address, distances, choice & 7)
         gap = address - before
-        heads[entry] = np.int64(min(gap, LONG_GAP)) << 2 | choice & 3
+        heads[entry] = np.int64(min(gap, LONG_GAP)) << 3 | choice & 7
         rest = gap - LONG_GAP if gap >= LONG_GAP else ZERO
         while rest >= _MORE:
             gaps[gap_byte], gap_byte, rest = rest | _MORE, gap_byte + ONE, rest >> _SEVEN
@@ -82,18 +81,20 @@ def pack(addresses: Ints, bits: Words, line_words: int) -> tuple[Bytes, Bytes, B
         mask = nonzero_bytes(word ^ guess)
         store_word(octets, octet, _closed_up(word ^ guess, mask))
         masks[entry], octet = mask, octet + popcount(mask)
-        ring[address & _LAST], before, previous = word, address, word
+        ring[address & _LAST], ring[_RING + 1], before = word, word, address
     return heads, masks, octets[:octet], gaps[:gap_byte]
 
 
 @kernel
-def unpack(streams: Bytes, octet_count: int, line_words: int, addresses: Ints, bits: Words) -> None:
+def unpack(
+    streams: Bytes, octet_count: int, distances: Words, addresses: Ints, bits: Words
+) -> None:
     """`streams` has all four, and eight bytes to spare."""
-    count, ring, line = len(bits), np.zeros(_RING, np.uint64), np.uint64(line_words)
-    heads, masks, guesses = streams[:count], streams[count:], np.zeros(4, np.uint64)
+    count, ring = len(bits), np.zeros(_RING + 2, np.uint64)
+    heads, masks = streams[:count], streams[count:]
     address, octet, gap_byte = ZERO, np.uint64(2 * count), np.uint64(2 * count + octet_count)
     for entry in range(count):
-        gap, mask = np.uint64(heads[entry] >> 2), np.uint64(masks[entry])
+        gap, mask = np.uint64(heads[entry] >> 3), np.uint64(masks[entry])
         address += gap
         shift, more = ZERO, gap == LONG_GAP
         while more:
@@ -103,8 +104,8 @@ def unpack(streams: Bytes, octet_count: int, line_words: int, addresses: Ints, b
                 shift + _SEVEN,
                 byte >= _MORE,
             )
-        guesses[2], guesses[3] = _neighbours(ring, address, line)
-        word = _spread_out(load_word(streams, octet), mask) ^ guesses[heads[entry] & 3]
+        guess = _guess(ring, address, distances, heads[entry] & 7)
+        word = _spread_out(load_word(streams, octet), mask) ^ guess
         octet += popcount(mask)
-        ring[address & _LAST] = guesses[1] = bits[entry] = word
+        ring[address & _LAST] = ring[_RING + 1] = bits[entry] = word
         addresses[entry] = address

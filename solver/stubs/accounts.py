@@ -47,6 +47,7 @@ class Accounts:
     written_cells: Array
     calls: Counter[tuple[str, int]] = field(default_factory=Counter)  # by primitive and words
     collectives: int = 0
+    cache_bytes: int = 0  # for the smaller tables, while seeds are looked up
 
     def hold(self, owner: object, size_bytes: Array | float) -> None:
         """Book memory until its owner is freed."""
@@ -79,7 +80,7 @@ class Estimator:
         batch_words = batch_slices(division.partitions.white) * layout.slice_words
         self._batch_words = np.minimum(loads.white.own, batch_words)
         per_slice = sum(load.links * LINK_BYTES + SLOT_BYTES for load in loads)
-        partitions = 16 * len(layout.stage_slices(division.stage)) * (2 + division.is_transposed)
+        partitions = 12 * len(layout.stage_slices(division.stage)) * (1 + division.is_transposed)
         room = 2 * self._batch_words * ENTRY_BYTES + 64 * layout.slice_words
         accounts.hold(self, loads.white.own / layout.slice_words * per_slice + partitions + room)
 
@@ -146,7 +147,10 @@ class Estimator:
         batch_words = self._batch_words
         if has_pushes:
             batch_words = np.clip(batch_words, PROMOTION_BATCH_WORDS, np.maximum(own, batch_words))
-        self.accounts.hold_briefly(batch_words * 2 * (WORD_BITS + has_pushes * self._word_cells))
+        self.accounts.hold_briefly(
+            self.accounts.cache_bytes
+            + batch_words * 2 * (WORD_BITS + has_pushes * self._word_cells)
+        )
         metric = layout.ending.metric
         waiting = 0.0 if metric.captures_reset else captures
         waiting += 0.25 * (has_pushes and not metric.pawns_reset)
