@@ -19,9 +19,10 @@ PHASES = {
     "predecessors": ("fixpoint.py", "_back_up"),
     "settling": ("fixpoint.py", "_settle"),
     "journal": ("journal.py", "append"),
-    "values and digest": ("run.py", "batches"),
-    "deflating": ("format.py", "deflate"),
-    "all": ("making.py", "_solve"),
+    "values": ("values.py", "fill_values"),
+    "deflating": ("compression.py", "deflate"),
+    "joining": ("writer.py", "write_table"),
+    "all": ("table.py", "_solve"),
 }
 
 
@@ -36,9 +37,9 @@ def copy_nanoseconds() -> float:
 
 
 def vector_instructions() -> str:
-    from hyperboard.solver.numba_backend import kernels
+    from hyperboard.solver.backends.tuned import kernels
 
-    (assembly,) = kernels.moving.find_predecessors.inspect_asm().values()
+    (assembly,) = kernels.predecessors.find.inspect_asm().values()
     counts = {kind: len(re.findall(rf"\tvp.*%{kind}", assembly)) for kind in ("zmm", "ymm")}
     return ", ".join(f"{count} on {kind} registers" for kind, count in counts.items())
 
@@ -61,7 +62,7 @@ def main() -> None:
                 profile
             ).stats.items()
         }
-        plies, seconds = timed[PHASES["predecessors"]]
+        (plies, _), (_, seconds) = timed[PHASES["settling"]], timed[PHASES["predecessors"]]
         ending = Ending.from_name(f"{material}.dtc")
         words = 2 * ending.cells // ending.board.squares
         times = [timed[phase][1] for phase in PHASES.values()]

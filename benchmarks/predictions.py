@@ -1,4 +1,4 @@
-"""Compare the dry run's memory and time with real runs."""
+"""Compare the dry run's memory and time with real runs, and show their traffic and journals."""
 
 from benchmarks.common import Runner, parser_for, print_table
 from hyperboard.layouts.ending import Ending
@@ -7,7 +7,7 @@ from hyperboard.storage.folder import options_of
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2, 4, 8])
+    parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2, 8, 32])
     parser.add_argument("--metric", default="dtc")
     options = parser.parse_args()
     runner, metric = Runner(options.dir, options.launcher), options.metric
@@ -23,6 +23,7 @@ def main() -> None:
             (stats,) = runner.run("stats", *words)
             depths = (stats[s][k] for s in ("white", "black") for k in ("win_plies", "loss_plies"))
             plies = max(int(depth) for counts in depths for depth in counts)
+            decided = sum(stats[s][k] for s in ("white", "black") for k in ("win", "loss"))
             (plan,) = runner.run("dry-run", *words, "--ranks", ranks, "--plies", plies)
             measured, predicted = real["peak_bytes_per_rank"], plan["peak_bytes_per_rank"]
             rows.append(
@@ -33,12 +34,14 @@ def main() -> None:
                     f"{(measured - own[ranks]) / 1e6:.0f}",
                     f"{predicted / 1e6:.0f}",
                     f"{predicted / measured - 1:+.0%}",
+                    f"{real['bytes_exchanged'] / max(1, decided):.2f}",
+                    f"{real['journal_bytes'] / real['file_bytes']:.2f}",
                     f"{real['seconds']:.1f}",
                     f"{plan['seconds']:.0f}",
                 ]
             )
     memory = ["peak MB", "above the interpreter", "predicted MB", "error"]
-    print_table(["ending", "ranks", *memory, "seconds", "estimated"], rows)
+    print_table(["ending", "ranks", *memory, "bytes a position", "journal / table", "seconds", "estimated"], rows)
 
 
 if __name__ == "__main__":

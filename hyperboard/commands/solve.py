@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=shared.positive,
         default=Settings.compression,
         metavar="1..9",
-        help="deflate level: higher is smaller and slower (%(default)s)",
+        help="deflate level: above 3 is slower, and may be smaller (%(default)s)",
     )
     add(
         "--time-limit",
