@@ -29,7 +29,7 @@ class VerifyOptions:
     seed: int = 0
     other_folder: Folder | None = None
     manifest: Mapping[str, str] | None = None
-    foreign: Mapping[str, Path] = field(default_factory=dict)
+    foreign: Mapping[str, list[Path]] = field(default_factory=dict)  # folders, by their kind
 
 
 class CheckResult(NamedTuple):
@@ -87,8 +87,8 @@ def _checks(
         from hyperboard.analysis.verification.proof import prove  # loads numba
 
         yield "rules", lambda: outcome(prove(world, folder, table, asked.sample, asked.seed))
-    for kind, path in asked.foreign.items():
-        arguments = world, table, kind, path, asked.sample, asked.seed
+    for kind, paths in asked.foreign.items():
+        arguments = world, table, kind, paths, asked.sample, asked.seed
         yield kind, lambda: outcome(compare_foreign(*arguments), "positions")  # noqa: B023
 
 

@@ -85,20 +85,23 @@ def _check_syzygy_files(directory: Path, ending: Ending) -> None:
 
 
 def compare_foreign(
-    world: World, table: Table, kind: str, directory: Path, sample: int | None, seed: int
+    world: World, table: Table, kind: str, folders: list[Path], sample: int | None, seed: int
 ) -> Comparison:
     """Compare a sample of a table with the files of one of `REFERENCES`. Collective."""
-    ending, comparison = table.ending, Comparison()
+    ending, comparison, named = table.ending, Comparison(), ", ".join(map(str, folders))
 
     def compare_share() -> None:
         if ending.game != Game(Board()):
             raise InputError(f"{kind.title()} tables are for usual chess, and {ending.name} is not")
-        if not directory.is_dir():
-            raise InputError(f"{directory} is not a folder")
+        for folder in folders:
+            if not folder.is_dir():
+                raise InputError(f"{folder} is not a folder")
+            if kind == "syzygy":
+                _check_syzygy_files(folder, ending)
         chess = python_chess(f"--{kind}", kind)
-        if kind == "syzygy":
-            _check_syzygy_files(directory, ending)
-        with getattr(chess, kind).open_tablebase(str(directory)) as tables:
+        with getattr(chess, kind).open_tablebase(str(folders[0])) as tables:
+            for folder in folders[1:]:
+                tables.add_directory(str(folder))
             for side, cells, codes in own_cells(world, table, sample or DEFAULT_SAMPLE, seed):
                 for cell, code in zip(cells.tolist(), codes.tolist(), strict=True):
                     if code != ILLEGAL:
@@ -115,9 +118,9 @@ def compare_foreign(
             return REFERENCES[kind](tables, board, ending)
         except (KeyError, OSError) as error:
             cause = str(error).strip("'")
-            raise InputError(f"{directory} does not cover {ending.material}: {cause}") from None
+            raise InputError(f"{named} does not cover {ending.material}: {cause}") from None
         except Exception as error:  # python-chess leaves open what a damaged file raises
-            raise InputError(f"cannot read {board.epd()} in {directory}: {error!r}") from None
+            raise InputError(f"cannot read {board.epd()} in {named}: {error!r}") from None
 
     world.on_all(compare_share)
     return comparison.of_all_ranks(world)

@@ -27,13 +27,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--against", type=Path, metavar="DIR", help="another run's folder, or a manifest file")
     add("--complete", action="store_true", help="fail if --against has a table that is not here")
     for kind in REFERENCES:
-        add(f"--{kind}", type=Path, metavar="DIR", help=f"compare with {kind.title()} tables")
+        described = f"compare with {kind.title()} tables; may be repeated"
+        add(f"--{kind}", type=Path, action="append", metavar="DIR", help=described)
 
 
 def _verify_options(options: Namespace, seed: int) -> VerifyOptions:
     if options.complete and not options.against:
         raise InputError("--complete needs --against")
-    foreign = {kind: path for kind in REFERENCES if (path := getattr(options, kind))}
+    foreign = {kind: paths for kind in REFERENCES if (paths := getattr(options, kind))}
     is_folder = options.against is not None and options.against.is_dir()
     return VerifyOptions(
         deep=options.deep or bool(options.sample and not foreign),

@@ -47,3 +47,14 @@ def test_zeros_never_confirm_a_drawn_table(tables):
     assert "KNvK.rtbw is partly or wholly zeros" in refused(*words)
     write_drawn("a", "N")
     assert "positions agree" in call(*words).out
+
+
+@pytest.mark.parametrize("folders", ["ab", "ba"])
+def test_verify_uses_every_folder(folders, tables):
+    write_drawn("a", "N")
+    write_drawn("b", "B")
+    words = [word for folder in folders for word in ("--syzygy", folder)]
+    words = "verify", "KNvK", "--dir", tables("KNvK"), "--sample", 20, *words
+    assert "positions agree" in call(*words).out
+    write_drawn("b", "N", lambda data: bytes(80))
+    assert "KNvK.rtbw is partly or wholly zeros" in refused(*words)
