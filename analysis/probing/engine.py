@@ -21,7 +21,10 @@ from hyperboard.game.values import Value
 
 
 def playing_order(oracle: Oracle, fen: Fen, repeated: Sequence[Position] = ()) -> Iterator[Choice]:
-    """Yield the moves, the best first. A position of `repeated` is a draw if it comes again."""
+    """Yield the moves, the best first. A position of `repeated` is a draw if it comes again.
+
+    A win that is proved to avoid them comes before any for which the search leaves that open.
+    """
     duals, drawn = Duals(oracle), {position.identity for position in repeated}
     # Only a position in which the mover still wins can lie on his way.
     won = {fen.position.side: "win", 1 - fen.position.side: "loss"}
@@ -29,13 +32,12 @@ def playing_order(oracle: Oracle, fen: Fen, repeated: Sequence[Position] = ()) -
     others = []
     for choice in _by_table(oracle, fen):
         move, value = choice
-        if move.after.identity in drawn or (
-            in_the_way
-            and value.result == "win"
-            and duals.is_forced_back(move.after, [fen.position, *in_the_way])
-        ):
+        repeats: bool | None = move.after.identity in drawn
+        if in_the_way and value.result == "win" and not repeats:
+            repeats = duals.is_forced_back(move.after, [fen.position, *in_the_way])
+        if repeats:
             others.append(Choice(move, Value("draw", None, value.metric)))
-        elif value.result == "win":
+        elif value.result == "win" and repeats is not None:
             yield choice
         else:
             others.append(choice)

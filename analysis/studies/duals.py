@@ -114,7 +114,7 @@ class _Search:
                 return True
         return False
 
-    def returns(self, position: Position) -> bool:
+    def returns(self, position: Position) -> bool | None:
         root = self._node(position)
         if root.escapes or root.expanded:
             return not root.escapes
@@ -126,7 +126,7 @@ class _Search:
             if all(parent.escapes for parent in node.waiting):
                 continue
             if (expansions := expansions + 1) > MOST_POSITIONS:
-                return False
+                return None
             escaped = [] if self._is_held(node) else [node]
             while escaped:
                 node = escaped.pop()
@@ -153,8 +153,11 @@ class Duals:
         choices = self._oracle.choices(position)
         return [move for move, value in choices if value.result == choices[0].value.result]
 
-    def is_forced_back(self, position: Position, line: list[Position]) -> bool:
-        """Say whether no win avoids these won positions. The winner has the move in the first."""
+    def is_forced_back(self, position: Position, line: list[Position]) -> bool | None:
+        """Say whether no win avoids these won positions, or None if the search leaves that open.
+
+        The winner has the move in the first of them.
+        """
         oracle = self._oracle.in_metric(self._oracle.value(line[0]).metric)
         return _Search(self, oracle, line).returns(position)
 
@@ -166,7 +169,7 @@ class Duals:
         try:
             if _distance(oracle, other.after) <= _distance(oracle, main.after):
                 line = ()  # to rejoin it later would be a transposition, with no time lost
-            return self.is_forced_back(other.after, [position, main.after, *line])
+            return bool(self.is_forced_back(other.after, [position, main.after, *line]))
         except _NoDepthError:
             return False
 

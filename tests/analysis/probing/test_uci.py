@@ -144,6 +144,16 @@ def test_a_win_that_repetitions_have_shut_off_is_a_draw(metric, tables):
     assert not answer(engine, after(fen, there_and_back * 2))[1]
 
 
+def test_a_win_that_is_proved_not_to_repeat_comes_before_one_left_open(tables, monkeypatch):
+    """White was nearer to mate twice, and has walked back. A pawn move leaves all that behind."""
+    start, back = "7k/5K2/8/8/8/8/4P3/8 w - - 0 1", "f7f6 h8g8 f6f5 g8f8 f5e5 f8e8"
+    board = after(start, f"f7f8 h8h7 f8f7 h7h8 {back}")
+    engine = Engine(tables("KPvK", metric="dtm"), None)
+    assert answer(engine, chess.Board(board.fen()))[0].from_square == chess.E5
+    monkeypatch.setattr("hyperboard.analysis.studies.duals.MOST_POSITIONS", 0)
+    assert answer(engine, board) == (chess.Move.from_uci("e2e3"), True)
+
+
 def test_the_loser_repeats_if_he_can(tables):
     board = after("5k2/8/5K2/8/8/8/8/R7 w - - 0 1", "a1b1 f8g8 b1a1 g8f8 a1b1 f8g8 b1a1")
     assert answer(Engine(tables("KRvK"), None), board) == (chess.Move.from_uci("g8f8"), False)
