@@ -89,8 +89,7 @@ def read_fen(text: str, variant: Variant = PLAIN_CHESS) -> Fen:
     position = _placed(found[1], int(found[3] in "bB"), variant)
     rest = text[found.end() :]
     in_columns = bool(found[2].strip(" _"))  # so a comma or a tab does not end the FEN
-    fields = _FIELD.findall(rest if in_columns else _END.split(rest, maxsplit=1)[0])
-    passed, numbers = _rights(fields)
+    passed, numbers = _rights(rest if in_columns else _END.split(rest, maxsplit=1)[0])
     if passed:
         position = _with_en_passant(position, passed)
     clock, move_number, *_ = *numbers, 0, 0
@@ -131,22 +130,23 @@ def _placed(placement: str, side: int, variant: Variant) -> Position:
     return position
 
 
-def _rights(fields: list[str]) -> tuple[str, list[int]]:
+@lru_cache(1024)
+def _rights(fields: str) -> tuple[str, tuple[int, ...]]:
     """Read the fields after the side to move. Return the en passant square and the counters."""
-    castling, passed, *rest = *fields, "", ""
+    castling, passed, *rest = *_FIELD.findall(fields), "", ""
     if castling != "-":
         by_files = re.fullmatch("[A-Ha-h]{1,4}", castling) and not passed.isalpha() and passed
         if by_files or re.fullmatch("[KQkq]{1,4}", castling):
             raise InputError(f"tables hold no positions with castling rights ({castling}): write -")
         if not _SQUARE.fullmatch(castling):
-            return "", []  # a short FEN, and perhaps a remark
+            return "", ()  # a short FEN, and perhaps a remark
         passed, rest = castling, [passed, *rest]
     if passed != "-" and not _SQUARE.fullmatch(passed):
         if not re.fullmatch("[0-9]*|[a-z]{2}[a-z0-9]*|c0", passed):  # a counter or an EPD operation
             raise InputError(f"{quoted(passed)} is not an en passant square")
         passed, rest = "-", [passed, *rest]
     numbers = takewhile(str.isdecimal, rest[:2])
-    return passed.strip("-"), [int(number[:9]) for number in numbers]
+    return passed.strip("-"), tuple(int(number[:9]) for number in numbers)
 
 
 def _with_en_passant(position: Position, name: str) -> Position:

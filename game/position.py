@@ -72,13 +72,13 @@ class Position(NamedTuple):
 
     def misplaced_pawn(self) -> int | None:
         """Return the square of a pawn on a first or last rank, if there is one."""
-        for letter, square in zip(self.men, self.squares, strict=True):
-            if letter in PAWNS and self._is_on_end_rank(square):
-                return square
+        for man, letter in enumerate(self.men):
+            if letter in PAWNS and self._is_on_end_rank(self.squares[man]):
+                return self.squares[man]
         return None
 
     def _is_on_end_rank(self, square: int) -> bool:
-        return square // self.board.files in (0, self.board.ranks - 1)
+        return square // self.game.board.files in (0, self.game.board.ranks - 1)
 
     def is_attacked(self, side: int) -> bool:
         """Say whether a side's king is in check."""

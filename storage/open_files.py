@@ -11,6 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 from cachetools import LRUCache
+from h5py import h5d
 
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.runtime.arrays import Array
@@ -29,9 +30,10 @@ class _Chunks:
     have cost as much as listing where all chunks lie, they go to the system directly.
     """
 
-    def __init__(self, descriptor: int, group: h5py.Group) -> None:
-        values, checksums = group["values"], group["checksums"]
-        self._descriptor, self._values, (self._cells,) = descriptor, values.id, values.chunks
+    def __init__(self, descriptor: int, file: h5py.File, side: str) -> None:
+        self._values = h5d.open(file.id, f"{side}/values".encode())  # far quicker than file[]
+        checksums = h5py.Dataset(h5d.open(file.id, f"{side}/checksums".encode()), readonly=True)
+        self._descriptor, (self._cells,) = descriptor, self._values.get_create_plist().get_chunk()
         self._count, self._reads = len(checksums), 0
         self._checksums = lru_cache(_MOST_PAGES)(
             lambda page: checksums[page * _PAGE_CHECKSUMS : (page + 1) * _PAGE_CHECKSUMS]
@@ -42,7 +44,7 @@ class _Chunks:
         """[place] -> the chunk's size and offset in bytes."""
         extents = np.zeros((self._count, 2), np.int64)
 
-        def note(chunk: h5py.h5d.StoreInfo) -> None:
+        def note(chunk: h5d.StoreInfo) -> None:
             extents[chunk.chunk_offset[0] // self._cells] = chunk.size, chunk.byte_offset
 
         self._values.chunk_iter(note)
@@ -73,25 +75,19 @@ class OpenFile:
 
     @cached_property
     def sides(self) -> list[_Chunks]:
-        return [_Chunks(self._raw.fileno(), self.hdf5[name]) for name in SIDE_NAMES]
+        return [_Chunks(self._raw.fileno(), self.hdf5, name) for name in SIDE_NAMES]
 
 
 class Cache:
     """The most recently used chunks and open files of any number of tables."""
 
     def __init__(self, most_bytes: int = DEFAULT_CACHE_BYTES) -> None:
-        self._most_bytes = most_bytes
         allowed, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         most_files = allowed // 4 if 0 < allowed // 4 < MOST_OPEN_FILES else MOST_OPEN_FILES
         self.files: LRUCache[tuple[str, str], OpenFile] = LRUCache(most_files)  # by token and shard
         self.chunks: LRUCache[Hashable, Array] = LRUCache(
             most_bytes, lambda chunk: chunk.nbytes + _ENTRY_BYTES
         )
-
-    def keep(self, key: Hashable, chunk: Array) -> Array:
-        if chunk.nbytes + _ENTRY_BYTES <= self._most_bytes:
-            self.chunks[key] = chunk
-        return chunk
 
     def close_files(self) -> None:
         """A table opens its files again when it needs to."""

@@ -3,7 +3,7 @@
 import bisect
 import os
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
@@ -75,8 +75,12 @@ class Table:
             return sum(path.stat().st_size for path in (self._absolute, *shards) if path.exists())
 
     def _read_header(self) -> Header:
-        with closing(OpenFile(self._absolute)) as file:
-            return Header.read(file.hdf5)
+        with ExitStack() as on_failure:
+            file = on_failure.enter_context(closing(OpenFile(self._absolute)))
+            header = Header.read(file.hdf5)
+            self._cache.files[header.storage.token, ""] = file  # opening costs dozens of probes
+            on_failure.pop_all()
+        return header
 
     def _read_chunk(self, side: int, chunk: int, shard: str, place: int) -> Array:
         key = self._storage.token, shard
@@ -150,7 +154,10 @@ class Table:
             return self._cache.chunks[key]
         except KeyError:
             pass
-        return self._cache.keep(key, self.stored(side, chunk))
+        stored = self.stored(side, chunk)
+        with suppress(ValueError):  # it is larger than the whole cache
+            self._cache.chunks[key] = stored
+        return stored
 
     def chunk(self, side: int, number: int) -> Codes:
         """Return a chunk's values, read from the file and not kept."""

@@ -41,7 +41,8 @@ def ranked(oracle: Oracle, position: Position) -> list[Choice]:
     oracle = oracle.in_metric(oracle.value(position).metric)
 
     def key(choice: Choice) -> tuple[tuple[int, float], float]:
-        return badness(choice.value), -badness(oracle.value(choice.move.after))[1]
+        is_told = (choice.value.plies or 0) > 1  # by the move's own depth
+        return badness(choice.value), 0 if is_told else -badness(oracle.value(choice.move.after))[1]
 
     return sorted(oracle.choices(position), key=key)
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -106,6 +107,7 @@ class Examiner:
         self, oracle: Oracle, metric: Metric | None, discount: bool, main_line_only: bool = False
     ) -> None:
         self._oracle, self._duals, self._metric = oracle, Duals(oracle), metric
+        self._looked_up = lru_cache(256)(oracle.value)  # each node is asked about several times
         self._discount, self._main_line_only = discount, main_line_only
         self.missing: Counter[Ending] = Counter()  # -> how many games need it
         # Of the game in hand:
@@ -156,7 +158,7 @@ class Examiner:
             self._gaps[f"there is no {metric and metric + ' '}table of {material}"] = None
 
     def _value(self, fen: Fen) -> Value:
-        value = self._oracle.value(fen.position)
+        value = self._looked_up(fen.position)
         if value.metric == FIFTY_MOVES.name:
             return self._oracle.value_by_clock(fen.position, fen.clock)
         if value.metric == NO_DEPTH and self._metric == FIFTY_MOVES and value.result != "draw":
@@ -187,7 +189,7 @@ class Examiner:
         """Return the moves that keep the mover's result, and any stipulated mate, best first."""
         position, moves = fen.position, []
         with self._if_covered(fen):
-            if self._oracle.value(position).metric == FIFTY_MOVES.name:
+            if self._looked_up(position).metric == FIFTY_MOVES.name:
                 choices = self._oracle.choices_by_clock(position, fen.clock)
                 moves = [move for move, value in choices if value.result == result]
             else:

@@ -96,6 +96,8 @@ def test_a_table_that_confirm_replaces_is_read_on(options, tmp_path):
 def test_a_replacement_may_have_other_chunks_and_palettes_but_no_other_values(folder):
     path, values = folder / f"{PLAIN}.h5", right_values(PLAIN)
     same, changed, removed = (Table(path) for _ in range(3))
+    for table in (same, changed, removed):
+        table.close()  # or it would go on reading the file that it has open
     path.unlink()
     with pytest.raises(MissingTableError, match="no longer there"):
         removed.chunk(0, 0)
