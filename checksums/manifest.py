@@ -16,10 +16,6 @@ _DIGEST = r"(?<![0-9A-Za-z])[0-9A-Fa-f]{64}(?![0-9A-Za-z])"
 _SHRED = r"[0-9A-Fa-f]{8,}"  # perhaps of a digest that was cut or garbled
 
 
-def manifest_line(name: str, digest: str) -> str:
-    return f"{digest}  {name}"
-
-
 def _unfolded_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Join the lines that quoted-printable mail has broken with `=`, and undo its `=3D`."""
     start = ""
@@ -73,11 +69,9 @@ def read_manifest(path: Path) -> dict[str, str]:
     return digests
 
 
-@cache
-def _known() -> dict[str, str]:
-    return read_manifest(KNOWN)
+_read_once = cache(read_manifest)
 
 
 def known_digest(ending: Ending) -> str | None:
     """Return the digest that this project has checked, if it has."""
-    return _known().get(ending.name)
+    return _read_once(KNOWN).get(ending.name)

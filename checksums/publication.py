@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hyperboard.checksums.digest import canonical_json
-from hyperboard.checksums.errors import StorageError
+from hyperboard.runtime.errors import StorageError
 
 TOKEN = "[0-9a-f]{16}"  # what `new_token` returns
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EXDEV)  # the last on AFS

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from hyperboard.game.betza import Pieces, steps_of
@@ -72,13 +72,9 @@ class Game:
                 f"and the board {self.board} has {self.board.ranks}"
             )
 
-    @cached_property
-    def _hash(self) -> int:
-        """Every probe needs it. It is of numbers alone, which hash alike on all ranks."""
-        return hash((self.board, self.double_step, len(self.pieces)))
-
     def __hash__(self) -> int:
-        return self._hash
+        """Every probe needs it. It is of numbers alone, which hash alike on all ranks."""
+        return self.board.files << 8 | self.board.ranks
 
     @property
     def usual_double_step(self) -> bool:

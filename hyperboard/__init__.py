@@ -7,21 +7,16 @@ starts neither MPI nor numba.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from hyperboard.runtime.errors import (
+    DamagedTableError,
+    HyperboardError,
+    InputError,
+    MissingTableError,
+)
 from hyperboard.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from hyperboard.api import (
-        DamagedTableError,
-        HyperboardError,
-        InputError,
-        MissingTableError,
-        MoveValue,
-        Solved,
-        Tablebase,
-        Value,
-        open_tablebase,
-        solve,
-    )
+    from hyperboard.api import MoveValue, Solved, Tablebase, Value, open_tablebase, solve
 
 __all__ = [
     "DamagedTableError",

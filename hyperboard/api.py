@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hyperboard.analysis.probing.tablebase import MoveValue, Tablebase
-from hyperboard.checksums.errors import DamagedTableError, MissingTableError
 from hyperboard.game.betza import pieces_of
 from hyperboard.game.board import Board
 from hyperboard.game.metrics import Metric
@@ -19,23 +18,13 @@ from hyperboard.jobs.solving.stop_condition import StopCondition
 from hyperboard.jobs.solving.table import Solved
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.arguments import check_texts, flag
-from hyperboard.runtime.errors import HyperboardError, InputError
+from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.world import LaunchError, current_world, is_agreed
 from hyperboard.storage.folder import Folder
-from hyperboard.storage.open_files import DEFAULT_CACHE_BYTES
 
-__all__ = [
-    "DamagedTableError",
-    "HyperboardError",
-    "InputError",
-    "MissingTableError",
-    "MoveValue",
-    "Solved",
-    "Tablebase",
-    "Value",
-    "open_tablebase",
-    "solve",
-]
+__all__ = ["MoveValue", "Solved", "Tablebase", "Value", "open_tablebase", "solve"]
+
+open_tablebase = Tablebase
 
 
 def solve(
@@ -69,10 +58,8 @@ def solve(
     game = Game(Board.parse(board), Rules.parse(rules), double_step, pieces_of(pieces))
     endings = [Ending(game, game.read_material(text), Metric.parse(metric)) for text in texts]
     settings = Settings(backend, layout, confirm=bool(flag("confirm", confirm)))
-    path, reporter = (
-        Folder(directory).path,
-        for_standard_error() if flag("progress", progress) else Progress(),
-    )
+    path = Folder(directory).path
+    reporter = for_standard_error() if flag("progress", progress) else Progress()
     try:
         world = current_world()
     except LaunchError as error:
@@ -84,28 +71,3 @@ def solve(
             traceback.print_exc()
             world.abort(1)
         raise
-
-
-def open_tablebase(
-    directory: str | os.PathLike[str] | None = None,
-    *,
-    metric: str | None = None,
-    rules: str = "chess",
-    pieces: Mapping[str, str] | None = None,
-    double_step: bool | None = None,
-    cache_bytes: int = DEFAULT_CACHE_BYTES,
-) -> Tablebase:
-    """Open a folder of tables. Use the result as a context manager, or close it.
-
-    Without `metric`, each ending is read in the first of dtm, dtc, dtz and dtz50 that the folder
-    holds. Fairy men need `pieces` only where the folder has the same material with different
-    definitions. `cache_bytes` bounds the chunks that are kept in memory.
-    """
-    return Tablebase(
-        directory,
-        metric=metric,
-        rules=rules,
-        pieces=pieces,
-        double_step=double_step,
-        cache_bytes=cache_bytes,
-    )

@@ -45,13 +45,6 @@ class _Answered(Exception):
     """`--help` or `--version` was printed. Any other early exit is a failure."""
 
 
-def _path(text: str) -> Path:
-    try:
-        return user_path(text)
-    except InputError as error:
-        raise argparse.ArgumentTypeError(error) from None
-
-
 class _LastValue(argparse.Action):
     """Of an option that takes one value the last counts, and this says so."""
 
@@ -68,7 +61,6 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.register("action", None, _LastValue)
-        self.register("type", Path, _path)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
@@ -97,8 +89,11 @@ def _run(words: Sequence[str]) -> int:
         return 0
     if name == "solve":
         catch_stop_signals()  # before the slow imports: SIGUSR1 would kill
+    from hyperboard.commands.options import with_message
+
     command = importlib.import_module(f"hyperboard.commands.{name.replace('-', '_')}")
     parser = _Parser(prog=f"hyperboard {name}", description=COMMANDS[name], allow_abbrev=False)
+    parser.register("type", Path, with_message(user_path))
     command.add_arguments(parser)
     status: int = command.run(parser.parse_intermixed_args(rest))
     sys.stdout.flush()

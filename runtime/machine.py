@@ -5,6 +5,7 @@ import resource
 import socket
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -22,10 +23,8 @@ def _cgroup_limits() -> list[int]:
         _, controllers, group = line.split(":", 2)
         name = "memory.limit_in_bytes" if controllers else "memory.max"
         for folder in (Path(group), *Path(group).parents):
-            try:
+            with suppress(OSError, ValueError):  # no such controller, or no limit
                 limits.append(int(Path(f"/sys/fs/cgroup/{controllers}{folder}", name).read_text()))
-            except (OSError, ValueError):
-                continue  # no such controller, or no limit
     return limits
 
 

@@ -5,13 +5,10 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.paths import user_path
-
-if TYPE_CHECKING:
-    from charset_normalizer import CharsetMatch
 
 MOST_LINE_CHARACTERS = 10_000
 MOST_UNREADABLE_CHARACTERS = 20_000_000  # with more, a file is refused rather than read past them
@@ -41,19 +38,19 @@ def plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PLAIN)
 
 
-def _decoded(data: bytes, encodings: tuple[str, ...], sample_bytes: int) -> "CharsetMatch":
+def _encoding(data: bytes, choices: tuple[str, ...], sample_bytes: int) -> str:
     """A FEN is no prose, so the sample may be ten times as disorderly as the library's default."""
     from charset_normalizer import from_bytes  # slow to import, and most calls read no file
 
-    matches = from_bytes(data, 1, sample_bytes, 2.0, list(encodings), preemptive_behaviour=False)
+    matches = from_bytes(data, 1, sample_bytes, 2.0, list(choices), preemptive_behaviour=False)
     if (best := matches.best()) is None:
         raise UnicodeError
-    return best
+    return best.encoding
 
 
 def _word(found: re.Match[str]) -> str:
     """Files that were joined may differ in their encodings, so each word has its own."""
-    return str(_decoded(found[0].encode("latin_1"), _NARROW, 0))
+    return (data := found[0].encode("latin_1")).decode(_encoding(data, _NARROW, 0))
 
 
 def _lines(text: TextIO, most_characters: int) -> Iterator[Line]:
@@ -73,9 +70,10 @@ def read_lines(path: str, most_characters: int = MOST_LINE_CHARACTERS) -> Iterat
     source = sys.stdin.fileno() if path == "-" else user_path(path)
     try:
         with open(source, "rb", closefd=path != "-") as raw:
-            # Only wide characters hold NULs. Latin-1 hands the bytes of the others on as they are.
+            # Only wide characters hold NULs: without that hint, a short Windows file is taken for
+            # UTF-16. Latin-1 hands the bytes of the others on as they are.
             start = (start := raw.peek())[: len(start) // 4 * 4]
-            found = _decoded(start, _NARROW + _WIDE, 512).encoding if b"\0" in start else ""
+            found = _encoding(start, _NARROW + _WIDE, 512) if b"\0" in start else ""
             text = io.TextIOWrapper(raw, found if found in _WIDE else "latin_1", "replace")
             yield from _lines(text, most_characters)
     except OSError as error:

@@ -5,19 +5,17 @@ import re
 import shlex
 import stat
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
 
-from hyperboard.checksums.errors import DamagedTableError, MissingTableError
 from hyperboard.checksums.publication import entries, storing
 from hyperboard.game.board import Board
 from hyperboard.game.material import Material
 from hyperboard.game.metrics import DEFAULT_METRIC, METRICS, Metric
 from hyperboard.game.rules import CHESS, Game
 from hyperboard.layouts.ending import Ending
-from hyperboard.runtime.errors import InputError, quoted
+from hyperboard.runtime.errors import DamagedTableError, InputError, MissingTableError, quoted
 from hyperboard.runtime.paths import user_path
 from hyperboard.storage.format import SUFFIX
 from hyperboard.storage.open_files import DEFAULT_CACHE_BYTES, Cache
@@ -50,7 +48,12 @@ def options_of(*endings: Ending) -> list[str]:
     return options + (["--metric", ending.metric.name] if ending.metric != DEFAULT_METRIC else [])
 
 
-class Folder:
+def solve_command(ending: Ending, directory: Path | str) -> str:
+    folder = ["--dir", str(directory)] if directory else []
+    return shlex.join(["hyperboard", "solve", str(ending.material), *options_of(ending), *folder])
+
+
+class Folder(AbstractContextManager["Folder"]):
     """Tables are opened when they are first needed, and share one cache."""
 
     def __init__(
@@ -67,9 +70,6 @@ class Folder:
             raise InputError(f"{self.path} is not a folder")
         self.cache = Cache(cache_bytes)
         self._tables: dict[Ending, Table] = {}
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -137,11 +137,8 @@ class Folder:
     def table(self, ending: Ending) -> Table:
         if ending not in self._tables:
             if not self.holds(ending):
-                folder = ["--dir", str(self.path)] if self.path != default_directory() else []
-                words = ["hyperboard", "solve", str(ending.material), *options_of(ending), *folder]
-                raise MissingTableError(
-                    f"no table {self.path_of(ending)}: make it with `{shlex.join(words)}`"
-                )
+                make = solve_command(ending, self.path if self.path != default_directory() else "")
+                raise MissingTableError(f"no table {self.path_of(ending)}: make it with `{make}`")
             table = Table(self.path_of(ending), self.cache)
             if table.ending != ending:
                 raise DamagedTableError(f"{table.path} holds {table.ending.name}: rename it")

@@ -1,8 +1,8 @@
 """Checking a table's chunks against their checksums, and its values against its digest."""
 
 from hyperboard.checksums.digest import Digest
-from hyperboard.checksums.errors import DamagedTableError
 from hyperboard.game.men import SIDES
+from hyperboard.runtime.errors import DamagedTableError
 from hyperboard.runtime.world import World
 from hyperboard.storage.reader import Table
 

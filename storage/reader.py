@@ -3,25 +3,25 @@
 import bisect
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from hyperboard.checksums.errors import (
-    DamagedTableError,
-    IncompleteTableError,
-    MissingTableError,
-    StorageError,
-)
 from hyperboard.checksums.publication import storing
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.game.values import ILLEGAL
 from hyperboard.layouts.index import BLOCK_AXES
 from hyperboard.runtime.arrays import Array, Codes, Ints, distinct
-from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.errors import (
+    DamagedTableError,
+    IncompleteTableError,
+    InputError,
+    MissingTableError,
+    StorageError,
+)
 from hyperboard.storage.format import NO_VALUE, Header
 from hyperboard.storage.open_files import Cache, OpenFile
 from hyperboard.storage.portions import in_portions
@@ -31,7 +31,7 @@ T = TypeVar("T")
 _STACK_CELLS = 1 << 22  # a lookup copies its chunks side by side if they have no more cells
 
 
-class Table:
+class Table(AbstractContextManager["Table"]):
     """A table file and its shards, which are opened as they are needed.
 
     A read that fails is made once more, from files opened afresh. That outlasts a stale handle, a
@@ -58,9 +58,6 @@ class Table:
                 self._runs.append((first, shard["path"], place))
                 place += count
         self._runs.sort()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

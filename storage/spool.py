@@ -18,12 +18,11 @@ from cachetools import LRUCache
 from xxhash import xxh3_64_hexdigest
 from zlib_ng.zlib_ng import crc32
 
-from hyperboard.checksums.errors import DamagedWorkError
 from hyperboard.checksums.publication import storing, sync
 from hyperboard.game.men import SIDES
 from hyperboard.layouts.layout import Layout
 from hyperboard.runtime.arrays import Array, Codes, Flags, Ints
-from hyperboard.runtime.errors import FaultError
+from hyperboard.runtime.errors import DamagedWorkError, FaultError
 from hyperboard.runtime.world import World
 from hyperboard.storage.compression import Compressor
 from hyperboard.storage.format import Storage

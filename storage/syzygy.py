@@ -3,15 +3,15 @@
 import mmap
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from hyperboard.checksums.errors import DamagedTableError
 from hyperboard.game.board import Board
 from hyperboard.game.material import Material
 from hyperboard.game.position import Position
 from hyperboard.game.python_chess import python_chess
 from hyperboard.game.rules import Game
-from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.errors import DamagedTableError, InputError
 from hyperboard.runtime.paths import user_path
 
 _CHECKSUM_BYTES = 16  # at a file's end
@@ -27,7 +27,7 @@ def refuse_zeros(path: Path) -> None:
             raise ValueError(f"{path.name} is partly or wholly zeros: fetch it again")
 
 
-class Syzygy:
+class Syzygy(AbstractContextManager["Syzygy"]):
     def __init__(self, directories: Sequence[str]) -> None:
         self._chess, self._folders = python_chess("--syzygy", "syzygy"), ", ".join(directories)
         self._tables = self._chess.syzygy.Tablebase()
@@ -51,7 +51,7 @@ class Syzygy:
                 del self._unchecked[name]
         self._checked.add(men)
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         self._tables.close()
 
     def wdl(self, position: Position) -> int | None:

@@ -10,9 +10,9 @@ import h5py
 import numpy as np
 from zlib_ng import zlib_ng
 
-from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import storing, sync
 from hyperboard.game.men import SIDE_NAMES, SIDES
+from hyperboard.runtime.errors import StorageError
 from hyperboard.runtime.world import World
 from hyperboard.storage.format import LIBVER, Header, Storage
 from hyperboard.storage.spool import Chunk, Spool

@@ -5,11 +5,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from hyperboard.analysis.probing.oracle import Choice, Oracle, badness
-from hyperboard.checksums.errors import DamagedTableError
 from hyperboard.game.fen import Fen
 from hyperboard.game.material import Material
 from hyperboard.game.position import Move, Position
 from hyperboard.game.values import Value
+from hyperboard.runtime.errors import DamagedTableError
 
 # Of these, a move gets the first that applies.
 MARKS = {"only_legal": "[]", "only_winning": "!", "only_best": "'"}

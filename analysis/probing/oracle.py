@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from hyperboard.checksums.errors import DamagedTableError, MissingTableError
 from hyperboard.game.material import Material
 from hyperboard.game.men import has_both_sides
 from hyperboard.game.metrics import METRICS, Metric
@@ -13,7 +12,7 @@ from hyperboard.game.position import Move, Position
 from hyperboard.game.rules import Game
 from hyperboard.game.values import ILLEGAL, RESULTS, Result, Value, decode
 from hyperboard.layouts.ending import Ending
-from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.errors import DamagedTableError, InputError, MissingTableError
 from hyperboard.storage.folder import Folder
 from hyperboard.storage.reader import Table
 from hyperboard.storage.syzygy import Syzygy

@@ -46,7 +46,11 @@ class MoveValue:
 
 
 class Tablebase:
-    """A folder of tables, for one thread. Open it with `hyperboard.open_tablebase`.
+    """A folder of tables, for one thread. Use it as a context manager, or close it.
+
+    Without `metric`, each ending is read in the first of dtm, dtc, dtz and dtz50 that the folder
+    holds. Fairy men need `pieces` only where the folder has the same material with different
+    definitions. `cache_bytes` bounds the chunks that are kept in memory.
 
     A position that is not legal raises InputError, a table that is not there MissingTableError,
     and one that fails a checksum DamagedTableError. A failure of the file system is none of

@@ -9,14 +9,13 @@ from typing import Any
 
 from hyperboard.analysis.probing.engine import playing_order
 from hyperboard.analysis.probing.oracle import Choice, Oracle
-from hyperboard.checksums.errors import MissingTableError
 from hyperboard.game.addresses import check_game
 from hyperboard.game.fen import Fen, read_fen
 from hyperboard.game.metrics import METRICS, Metric
 from hyperboard.game.position import Position
 from hyperboard.game.python_chess import python_chess
 from hyperboard.game.rules import CHESS
-from hyperboard.runtime.errors import HyperboardError, InputError, quoted
+from hyperboard.runtime.errors import HyperboardError, InputError, MissingTableError, quoted
 from hyperboard.runtime.text import Line
 from hyperboard.storage.folder import Folder
 from hyperboard.version import VERSION

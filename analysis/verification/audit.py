@@ -1,6 +1,6 @@
 """All the checks that `verify` makes of one table."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from hyperboard.analysis.verification.differences import Comparison, Difference, compare_tables
 from hyperboard.analysis.verification.foreign import compare_foreign
-from hyperboard.checksums.errors import DamagedTableError, MissingTableError
 from hyperboard.checksums.manifest import known_digest
 from hyperboard.layouts.ending import Ending
-from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.errors import DamagedTableError, InputError, MissingTableError
 from hyperboard.runtime.world import World
 from hyperboard.storage.folder import Folder
 from hyperboard.storage.integrity import check_bytes
 from hyperboard.storage.reader import Table
 
 MOST_SHOWN = 10
+_Outcome = tuple[bool, str] | tuple[bool, str, tuple[Difference, ...]]
 
 
 @dataclass(frozen=True)
@@ -61,40 +61,32 @@ def audit(world: World, folder: Folder, ending: Ending, asked: VerifyOptions) ->
     except DamagedTableError as error:
         return [CheckResult("checksums", False, str(error))]
     results = [CheckResult("checksums", True, "all chunks and the digest are sound")]
-    for name, check in _checks(world, folder, table, asked):
+
+    def check(name: str, test: Callable[[], _Outcome]) -> None:
         try:
-            results.append(CheckResult(name, *check()))
+            results.append(CheckResult(name, *test()))
         except DamagedTableError as error:
             results.append(CheckResult(name, False, str(error)))
-    return results
 
-
-_Outcome = tuple[bool, str] | tuple[bool, str, tuple[Difference, ...]]
-
-
-def _checks(
-    world: World, folder: Folder, table: Table, asked: VerifyOptions
-) -> Iterator[tuple[str, Callable[[], _Outcome]]]:
-    if known := known_digest(table.ending):
-        yield "known digest", lambda: _same_digest(table, known)
-    if table.ending.smaller:
-        yield "smaller tables", lambda: world.on_root(lambda: _same_sources(folder, table))
+    if known := known_digest(ending):
+        check("known digest", lambda: _same_digest(table, known))
+    if ending.smaller:
+        check("smaller tables", lambda: world.on_root(lambda: _same_sources(folder, table)))
     if (manifest := asked.manifest) is not None:
-        yield "manifest", lambda: _same_digest(table, manifest.get(table.ending.name))
+        check("manifest", lambda: _same_digest(table, manifest.get(ending.name)))
     if other := asked.other_folder:
-        yield "other run", lambda: _same_values(world, table, other)
+        check("other run", lambda: _same_values(world, table, other))
     if asked.deep:
         from hyperboard.analysis.verification.proof import prove  # loads numba
 
-        yield "rules", lambda: outcome(prove(world, folder, table, asked.sample, asked.seed))
+        check("rules", lambda: outcome(prove(world, folder, table, asked.sample, asked.seed)))
     for kind, paths in asked.foreign.items():
         arguments = world, table, kind, paths, asked.sample, asked.seed
-        yield kind, lambda: outcome(compare_foreign(*arguments), "positions")  # noqa: B023
+        check(kind, lambda: outcome(compare_foreign(*arguments), "positions"))  # noqa: B023
+    return results
 
 
-def outcome(
-    comparison: Comparison, unit: str = "cells"
-) -> tuple[bool, str, tuple[Difference, ...]]:
+def outcome(comparison: Comparison, unit: str = "cells") -> _Outcome:
     if not comparison.different:
         return True, f"{comparison.compared:,} {unit} agree", ()
     detail = f"{comparison.different:,} of {comparison.compared:,} {unit} differ"

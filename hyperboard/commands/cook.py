@@ -1,6 +1,5 @@
 """`hyperboard cook`."""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from typing import Any
@@ -14,7 +13,7 @@ from hyperboard.commands.output import columns, emit, note
 from hyperboard.game.men import SIDE_NAMES
 from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.units import counted
-from hyperboard.storage.folder import options_of
+from hyperboard.storage.folder import solve_command
 
 _VERBS = {"win": "wins", "draw": "draws", "loss": "loses"}
 
@@ -106,10 +105,7 @@ def _print_missing(options: Namespace, examiner: Examiner) -> None:
     wanted = sorted(examiner.missing.items(), key=lambda m: (-m[1], m[0].level, m[0].name))
     rows = []
     for ending, games in wanted:
-        folder = ["--dir", options.dir] if options.dir else []
-        command = shlex.join(
-            ["hyperboard", "solve", str(ending.material), *options_of(ending), *folder]
-        )
+        command = solve_command(ending, options.dir)
         rows.append([f"  {ending.material}", counted(games, "game"), command])
         emit(options, {"kind": "missing", "material": str(ending.material), "games": games}, "")
     if rows:

@@ -12,9 +12,7 @@ from hyperboard.runtime.world import current_world
 
 def add_arguments(parser: ArgumentParser) -> None:
     selection.add_campaign(parser)
-    shared.add_table_options(parser)
-    shared.add_layout(parser)
-    shared.add_backend(parser)
+    shared.add_solver(parser)
     parser.epilog = "Without --dir the tables are solved afresh, and not kept."
 
 
@@ -24,6 +22,5 @@ def run(options: Namespace) -> int:
     settings, failed = Settings(options.backend, options.layout), False
     for ending, result in crosscheck_all(world, endings, options.dir, settings):
         failed |= not result.ok
-        if world.rank == 0:
-            report(options, ending, [result])
+        report(options, ending, [result])
     return int(failed)

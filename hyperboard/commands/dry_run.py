@@ -9,16 +9,30 @@ from hyperboard.commands.output import columns, emit, note
 from hyperboard.game.metrics import DEFAULT_METRIC
 from hyperboard.jobs.planning.dry_run import dry_run
 from hyperboard.jobs.planning.forecast import forecast, measured_sizer
+from hyperboard.jobs.planning.sizing import Sizer
+from hyperboard.jobs.planning.speeds import Network
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.units import counted, format_bytes, format_seconds
 from hyperboard.storage.folder import Folder
 
 
+def add_estimates(parser: ArgumentParser) -> None:
+    shared.add_layout(parser)
+    add, rate = parser.add_argument, shared.rate
+    add("--plies", type=int, default=500, metavar="N", help="a guess at the depth (500)")
+    add("--bandwidth", type=rate, default="1GB", metavar="SIZE", help="a rank's, a second (1GB)")
+    add("--latency", type=shared.duration, default="5us", metavar="TIME", help="of a message (5us)")
+    add("--disk-bandwidth", type=rate, default="100MB", metavar="SIZE", help="likewise (100MB)")
+
+
+def sizer_of(options: Namespace) -> Sizer:
+    network = Network(options.bandwidth, options.latency, options.disk_bandwidth)
+    return measured_sizer(network, options.plies, options.layout)
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     selection.add_materials(parser, "such as KRNvKNN")
-    shared.add_table_options(parser)
-    shared.add_layout(parser)
-    shared.add_estimates(parser)
+    add_estimates(parser)
     add = parser.add_argument
     add("--ranks", type=shared.positive, default=1, metavar="N", help="default: 1")
     add("--memory", type=shared.size, metavar="SIZE", help="does it fit in this, for each rank?")
@@ -31,8 +45,7 @@ def run(options: Namespace) -> int:
     ending = Ending(shared.game_of(options), material, options.metric or DEFAULT_METRIC)
     trace = (note if options.json else print) if options.trace else None
     plan = dry_run(ending, options.ranks, options.plies, options.layout, trace)
-    sizer = measured_sizer(shared.network_of(options), options.plies, options.layout)
-    report = forecast(plan, sizer, Folder(options.dir), options.memory, options.time)
+    report = forecast(plan, sizer_of(options), Folder(options.dir), options.memory, options.time)
     emit(options, report, _for_people(ending, report))
     return int(not report.get("fits", True))
 

@@ -1,14 +1,12 @@
 """`hyperboard layouts`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from hyperboard.commands import options as shared
 from hyperboard.commands.output import emit
 from hyperboard.layouts.layout import DEFAULT_SCHEME, SCHEMES
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    shared.add_table_options(parser)
+add_arguments = shared.add_table_options
 
 
 def run(options: Namespace) -> int:

@@ -2,8 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 
-from hyperboard.checksums.manifest import manifest_line
-from hyperboard.commands import options as shared
 from hyperboard.commands import selection
 from hyperboard.commands.output import emit
 from hyperboard.jobs.solving.status import whole_table
@@ -12,7 +10,6 @@ from hyperboard.storage.folder import Folder
 
 def add_arguments(parser: ArgumentParser) -> None:
     selection.add_materials(parser, "default: all tables in the folder")
-    shared.add_table_options(parser)
 
 
 def run(options: Namespace) -> int:
@@ -21,5 +18,5 @@ def run(options: Namespace) -> int:
         endings = selection.tables_named(options, folder)
         digests = {ending.name: whole_table(folder, ending).header.digest for ending in endings}
     for name, digest in digests.items():
-        emit(options, {"digest": digest, "name": name}, manifest_line(name, digest))
+        emit(options, {"digest": digest, "name": name}, f"{digest}  {name}")
     return 0

@@ -64,9 +64,8 @@ def run(options: Namespace) -> int:
         mine = Mine(sweep, filters)
         if options.total:
             total = mine.total()
-            if sweep.world.rank == 0:
-                fields = {"material": str(sweep.material), "total": total}
-                emit(options, fields, counted(total, "position"))
+            fields = {"material": str(sweep.material), "total": total}
+            emit(options, fields, counted(total, "position"))
         else:
             finds = islice(mine.finds(), options.limit)
             whole_table.show(options, sweep, "position", finds, mine.entry)

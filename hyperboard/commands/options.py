@@ -1,9 +1,9 @@
 """The options that several commands share."""
 
-import argparse
 import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from hyperboard.commands.output import warn
 from hyperboard.game.betza import parse_pieces
@@ -13,18 +13,15 @@ from hyperboard.game.rules import CHESS, DOUBLE_STEP_RANKS, RULES, Game, Rules
 from hyperboard.layouts.layout import DEFAULT_SCHEME, SCHEMES
 from hyperboard.runtime.units import parse_bytes, parse_count, parse_seconds
 
-if TYPE_CHECKING:
-    from hyperboard.jobs.planning.speeds import Network
-
 T = TypeVar("T")
 
 
-def _with_message(parse: Callable[[str], T]) -> Callable[[str], T]:
+def with_message(parse: Callable[[str], T]) -> Callable[[str], T]:
     def parsed(text: str) -> T:
         try:
             return parse(text)
         except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
+            raise ArgumentTypeError(str(error)) from None
 
     return parsed
 
@@ -37,30 +34,30 @@ def _rate(text: str) -> int:
     return bytes_per_second
 
 
-size, rate, positive = map(_with_message, (parse_bytes, _rate, parse_count))
-duration = _with_message(parse_seconds)
+size, rate, positive = map(with_message, (parse_bytes, _rate, parse_count))
+duration = with_message(parse_seconds)
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
+def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 
 
-def add_files(parser: argparse.ArgumentParser, content: str) -> None:
+def add_files(parser: ArgumentParser, content: str) -> None:
     described = f"{content}, or - for standard input; may be repeated"
     parser.add_argument("--file", action="append", default=[], help=described)
 
 
-def add_table_options(parser: argparse.ArgumentParser) -> None:
+def add_table_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--dir", help="folder of tables (default: $HYPERBOARD_DIR, else tables)")
     add(
         "--metric",
-        type=_with_message(Metric.parse),
+        type=with_message(Metric.parse),
         metavar="|".join(METRICS),
         help="default: dtc when solving; when reading, the first of these that the folder holds",
     )
-    add("--board", type=_with_message(Board.parse), metavar="FxR", help="files by ranks (8x8)")
-    add("--rules", type=_with_message(Rules.parse), metavar="|".join(RULES), help="default: chess")
+    add("--board", type=with_message(Board.parse), metavar="FxR", help="files by ranks (8x8)")
+    add("--rules", type=with_message(Rules.parse), metavar="|".join(RULES), help="default: chess")
     add(
         "--piece",
         action="append",
@@ -77,40 +74,27 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(men_read=set())  # the letters of the men in the input so far
 
 
-def add_layout(parser: argparse.ArgumentParser) -> None:
+def add_layout(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--layout", choices=SCHEMES, default=DEFAULT_SCHEME, help="see hyperboard layouts"
     )
 
 
-def add_backend(parser: argparse.ArgumentParser) -> None:
+def add_solver(parser: ArgumentParser) -> None:
     from hyperboard.jobs.solving.settings import Settings
     from hyperboard.solver.backends import BACKENDS
 
+    add_layout(parser)
     parser.add_argument(
         "--backend", choices=BACKENDS, default=Settings.backend, help="tuned or plain primitives"
     )
 
 
-def add_estimates(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--plies", type=int, default=500, metavar="N", help="a guess at the depth (500)")
-    add("--bandwidth", type=rate, default="1GB", metavar="SIZE", help="a rank's, a second (1GB)")
-    add("--latency", type=duration, default="5us", metavar="TIME", help="of a message (5us)")
-    add("--disk-bandwidth", type=rate, default="100MB", metavar="SIZE", help="likewise (100MB)")
-
-
-def network_of(options: argparse.Namespace) -> "Network":
-    from hyperboard.jobs.planning.speeds import Network
-
-    return Network(options.bandwidth, options.latency, options.disk_bandwidth)
-
-
-def double_step_of(options: argparse.Namespace) -> bool | None:
+def double_step_of(options: Namespace) -> bool | None:
     return None if options.double_step is None else options.double_step == "yes"
 
 
-def note_unused_pieces(options: argparse.Namespace) -> None:
+def note_unused_pieces(options: Namespace) -> None:
     """Say once, when the input has been read, which definitions it did not need."""
     for letter, moves in parse_pieces(options.piece):
         if options.men_read and not {letter, letter.lower()} & options.men_read:
@@ -118,6 +102,6 @@ def note_unused_pieces(options: argparse.Namespace) -> None:
             options.men_read.add(letter)
 
 
-def game_of(options: argparse.Namespace) -> Game:
+def game_of(options: Namespace) -> Game:
     board, rules = options.board or Board(), options.rules or CHESS
     return Game(board, rules, double_step_of(options), parse_pieces(options.piece))

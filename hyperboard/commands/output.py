@@ -10,13 +10,20 @@ from hyperboard.analysis.probing.wording import depth, game_in_words
 from hyperboard.game.men import SIDE_NAMES, SIDES
 from hyperboard.game.metrics import METRICS
 from hyperboard.game.values import Value
-from hyperboard.runtime.world import launched_rank
+from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.world import launched_rank, started_world
 
 
-def emit(options: Namespace, fields: Mapping[str, Any], text: str) -> None:
-    line = json.dumps(fields, default=str) if options.json else text
-    if line:
+def emit(options: Namespace, fields: Mapping[str, Any] | None, text: str) -> None:
+    """Print a result on rank 0. Without fields it is only for people, without text only JSON."""
+    line = fields and json.dumps(fields, default=str) if options.json else text
+    if line and not ((world := started_world()) and world.rank):
         print(line, flush=True)
+
+
+def names_of(ending: Ending) -> dict[str, str]:
+    names = {"material": str(ending.material), "metric": ending.metric.name, "name": ending.name}
+    return names | {"board": str(ending.board)}
 
 
 def note(text: str) -> None:

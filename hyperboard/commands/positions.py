@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager, nullcontext
 
 from hyperboard.analysis.probing.oracle import Oracle
 from hyperboard.commands import options as shared
@@ -30,10 +30,8 @@ def add_syzygy(parser: ArgumentParser) -> None:
 
 @contextmanager
 def oracle_of(options: Namespace) -> Iterator[Oracle]:
-    with ExitStack() as stack:
-        folder, syzygy = stack.enter_context(Folder(options.dir)), None
-        if getattr(options, "syzygy", None) is not None:
-            syzygy = stack.enter_context(closing(Syzygy(options.syzygy)))
+    folders = getattr(options, "syzygy", None)
+    with Folder(options.dir) as folder, Syzygy(folders) if folders else nullcontext() as syzygy:
         yield Oracle(folder, options.metric, syzygy)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hyperboard.analysis.web.page import page
 from hyperboard.checksums.publication import replace_file
-from hyperboard.commands import whole_table
+from hyperboard.commands import selection, whole_table
 from hyperboard.commands.output import emit
 from hyperboard.game.python_chess import python_chess
 from hyperboard.runtime.errors import InputError
@@ -14,7 +14,7 @@ from hyperboard.runtime.paths import user_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    whole_table.add_table(parser)
+    selection.add_materials(parser)
     parser.add_argument("--output", metavar="FILE", help="default: such as KQvKR.dtc.html")
 
 
@@ -33,6 +33,5 @@ def run(options: Namespace) -> int:
         sweep.world.on_all(lambda: python_chess("report", "svg"))
         html = page(sweep)
         sweep.world.on_root(lambda: replace_file(path, html))
-    if sweep.world.rank == 0:
-        emit(options, {"material": str(sweep.material), "path": path}, f"Wrote {path}")
+    emit(options, {"material": str(sweep.material), "path": path}, f"Wrote {path}")
     return 0

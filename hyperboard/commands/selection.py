@@ -1,16 +1,10 @@
 """Which endings a command is about: those named, listed in a file, or held in a folder."""
 
-import argparse
 import re
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 
-from hyperboard.commands.options import (
-    add_files,
-    double_step_of,
-    game_of,
-    note_unused_pieces,
-    positive,
-)
+from hyperboard.commands import options as shared
 from hyperboard.commands.output import note
 from hyperboard.game.betza import parse_pieces
 from hyperboard.game.material import SEPARATOR, Material
@@ -24,15 +18,18 @@ from hyperboard.runtime.units import counted
 from hyperboard.storage.folder import Folder
 
 
-def add_materials(parser: argparse.ArgumentParser, description: str) -> None:
-    parser.add_argument("materials", nargs="*", metavar="MATERIAL", help=description)
+def add_materials(parser: ArgumentParser, what: str = "such as KQvKR, or its GBR code") -> None:
+    """Add the endings, and the options that say which of their tables are meant."""
+    parser.add_argument("materials", nargs="*", metavar="MATERIAL", help=what)
+    shared.add_table_options(parser)
 
 
-def add_campaign(parser: argparse.ArgumentParser) -> None:
+def add_campaign(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--men", type=shared.positive, metavar="N", help="all endings with up to N men")
+    add("--pawnless", action="store_true", help="with --men: only those")
+    shared.add_files(parser, "a list of endings")
     add_materials(parser, "such as KQvKR")
-    parser.add_argument("--men", type=positive, metavar="N", help="all endings with up to N men")
-    parser.add_argument("--pawnless", action="store_true", help="with --men: only those")
-    add_files(parser, "a list of endings")
 
 
 def _materials_in(text: str, game: Game) -> list[Material]:
@@ -50,21 +47,21 @@ def _materials_in(text: str, game: Game) -> list[Material]:
     return materials
 
 
-def _named(options: argparse.Namespace) -> list[Material]:
-    return _materials_in(" ".join(options.materials), game_of(options))
+def _named(options: Namespace) -> list[Material]:
+    return _materials_in(" ".join(options.materials), shared.game_of(options))
 
 
-def _note_unused(options: argparse.Namespace, materials: Iterable[Material]) -> None:
+def _note_unused(options: Namespace, materials: Iterable[Material]) -> None:
     options.men_read.update(*(material.men for material in materials))
-    note_unused_pieces(options)
+    shared.note_unused_pieces(options)
 
 
-def materials_of(options: argparse.Namespace) -> list[Material]:
+def materials_of(options: Namespace) -> list[Material]:
     _note_unused(options, materials := _named(options))
     return materials
 
 
-def one_material(options: argparse.Namespace) -> Material:
+def one_material(options: Namespace) -> Material:
     materials = materials_of(options)
     if len(materials) != 1:
         raise InputError("name one ending, such as KQvKR")
@@ -88,12 +85,12 @@ def _endings_in_file(
     return endings
 
 
-def campaign_of(options: argparse.Namespace, folder: Folder | None = None) -> list[Ending]:
+def campaign_of(options: Namespace, folder: Folder | None = None) -> list[Ending]:
     """Return the endings that were named, listed in a file, or asked for by their size.
 
     A folder's tables may stand in for the definitions of the fairy men that are named.
     """
-    game, metric = game_of(options), options.metric or DEFAULT_METRIC
+    game, metric = shared.game_of(options), options.metric or DEFAULT_METRIC
 
     def ending_of(material: Material) -> Ending:
         return Ending(folder.complete(game, material) if folder else game, material, metric)
@@ -112,13 +109,13 @@ def campaign_of(options: argparse.Namespace, folder: Folder | None = None) -> li
     return endings
 
 
-def required_campaign_of(options: argparse.Namespace) -> list[Ending]:
+def required_campaign_of(options: Namespace) -> list[Ending]:
     if endings := campaign_of(options):
         return endings
     raise InputError("name an ending such as KQvKR, or give --men or --file")
 
 
-def selected(options: argparse.Namespace, endings: list[Ending]) -> list[Ending]:
+def selected(options: Namespace, endings: list[Ending]) -> list[Ending]:
     """Keep the endings of the game and the metric given, if any is."""
     pieces = dict(parse_pieces(options.piece))
     return [
@@ -128,14 +125,15 @@ def selected(options: argparse.Namespace, endings: list[Ending]) -> list[Ending]
         and options.rules in (None, ending.game.rules)
         and all(pieces.get(letter, moves) == moves for letter, moves in ending.game.pieces)
         and options.metric in (None, ending.metric)
-        and (not ending.pawns or double_step_of(options) in (None, ending.game.double_step))
+        and (not ending.pawns or shared.double_step_of(options) in (None, ending.game.double_step))
     ]
 
 
-def tables_named(options: argparse.Namespace, folder: Folder) -> list[Ending]:
+def tables_named(options: Namespace, folder: Folder) -> list[Ending]:
     """Return the endings named, or else the folder's."""
     if options.materials:
-        return [folder.choose(game_of(options), m, options.metric) for m in materials_of(options)]
+        materials, game = materials_of(options), shared.game_of(options)
+        return [folder.choose(game, material, options.metric) for material in materials]
     if endings := selected(options, folder.endings()):
         _note_unused(options, (ending.material for ending in endings))
         return endings

@@ -24,11 +24,8 @@ def run(options: Namespace) -> int:
     with scratch_folder(world, options.dir) as directory:
         for case, ok in run_cases(world, directory):
             failed |= not ok
-            if world.rank == 0:
-                emit(options, {"case": case, "ok": ok}, f"{'ok' if ok else 'FAILED':6} {case}")
-    if world.rank == 0 and not options.json:
-        print(
-            f"{'Failed' if failed else 'Passed'} in {time.monotonic() - started:.0f} s, with "
-            f"{counted(world.size, 'rank')} on {counted(hosts, 'host')}. MPI: {world.library}"
-        )
+            emit(options, {"case": case, "ok": ok}, f"{'ok' if ok else 'FAILED':6} {case}")
+    took = f"{'Failed' if failed else 'Passed'} in {time.monotonic() - started:.0f} s"
+    ranks = f"{counted(world.size, 'rank')} on {counted(hosts, 'host')}"
+    emit(options, None, f"{took}, with {ranks}. MPI: {world.library}")
     return int(failed)

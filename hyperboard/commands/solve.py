@@ -27,9 +27,7 @@ PROGRESS = {"auto": for_standard_error, "bar": Bar, "log": Log, "none": Progress
 
 def add_arguments(parser: ArgumentParser) -> None:
     selection.add_campaign(parser)
-    shared.add_table_options(parser)
-    shared.add_layout(parser)
-    shared.add_backend(parser)
+    shared.add_solver(parser)
     add = parser.add_argument
     add("--confirm", action="store_true", help="publish only what two layouts agree on")
     add(
@@ -96,8 +94,7 @@ def run(options: Namespace) -> int:
             world, endings, directory, settings, condition, PROGRESS[options.progress]()
         ):
             tables.append(table)
-            if world.rank == 0:
-                emit(options, asdict(table), "")
+            emit(options, asdict(table), "")
     except Stopped as stop:
         if options.stop_flag:
             world.on_root(options.stop_flag.touch)

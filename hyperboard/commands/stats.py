@@ -8,7 +8,7 @@ from hyperboard.analysis.mining.sweep import Sweep
 from hyperboard.analysis.mining.thompson import Deepest, rows_of
 from hyperboard.analysis.probing.tablebase import stats_of
 from hyperboard.commands import options as shared
-from hyperboard.commands import selection, whole_table
+from hyperboard.commands import selection
 from hyperboard.commands.output import columns, emit, summary
 from hyperboard.game.gbr import gbr_of
 from hyperboard.game.men import SIDE_NAMES
@@ -19,7 +19,7 @@ from hyperboard.storage.statistics import COUNTS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    whole_table.add_table(parser)
+    selection.add_materials(parser)
     add = parser.add_argument
     add("--count", choices=COUNTS, default=COUNTS[0], help="labelled tells like men apart")
     add("--plies", action="store_true", help="also list the positions by depth")
@@ -93,6 +93,5 @@ def run(options: Namespace) -> int:
                 parts.append(_rows_for_people(stats["rows"]))
             if options.plies:
                 parts.append(_by_depth(stats))
-            if world.rank == 0:
-                emit(options, stats, "\n\n".join(parts))
+            emit(options, stats, "\n\n".join(parts))
     return 0

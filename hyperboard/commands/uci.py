@@ -1,6 +1,6 @@
 """`hyperboard uci`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from contextlib import closing
 
 from hyperboard.analysis.probing.uci import MOST_COMMAND_CHARACTERS, Engine
@@ -8,9 +8,7 @@ from hyperboard.commands import options as shared
 from hyperboard.commands import positions
 from hyperboard.runtime.text import read_lines
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    shared.add_table_options(parser)
+add_arguments = shared.add_table_options
 
 
 def run(options: Namespace) -> int:

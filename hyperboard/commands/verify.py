@@ -10,7 +10,7 @@ from hyperboard.analysis.verification.foreign import REFERENCES
 from hyperboard.checksums.manifest import read_manifest
 from hyperboard.commands import options as shared
 from hyperboard.commands import selection
-from hyperboard.commands.output import emit, note
+from hyperboard.commands.output import emit, names_of, note
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.errors import InputError
 from hyperboard.runtime.world import current_world
@@ -19,7 +19,6 @@ from hyperboard.storage.folder import Folder
 
 def add_arguments(parser: ArgumentParser) -> None:
     selection.add_materials(parser, "default: all tables in the folder")
-    shared.add_table_options(parser)
     add = parser.add_argument
     add("--deep", action="store_true", help="prove each value from the rules")
     add("--sample", type=shared.positive, metavar="N", help="prove or compare only N random cells")
@@ -56,8 +55,7 @@ def report(
         shown = [{"fen": p.fen(), "found": f, "expected": e} for p, f, e in differences]
         lines += ["    {fen}  has {found}; expected {expected}".format(**one) for one in shown]
         checks.append({"check": check, "ok": passed, "detail": detail, "differences": shown})
-    names = {"material": str(ending.material), "metric": ending.metric.name, "name": ending.name}
-    fields = names | {"board": str(ending.board), "ok": ok, "checks": checks} | more
+    fields = names_of(ending) | {"ok": ok, "checks": checks} | more
     emit(options, fields, "\n".join(lines + [f"  {key}: {value}" for key, value in more.items()]))
 
 
@@ -90,6 +88,5 @@ def run(options: Namespace) -> int:
         for ending in world.on_root(lambda: selection.tables_named(options, folder)):
             results = audit(world, folder, ending, asked)
             failed |= not all(result.ok for result in results)
-            if world.rank == 0:
-                report(options, ending, results, **sampled)
+            report(options, ending, results, **sampled)
     return int(failed)

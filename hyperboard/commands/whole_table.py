@@ -19,13 +19,8 @@ from hyperboard.storage.folder import Folder
 T = TypeVar("T")
 
 
-def add_table(parser: ArgumentParser) -> None:
-    selection.add_materials(parser, "such as KQvKR, or its GBR code")
-    shared.add_table_options(parser)
-
-
 def add_list(parser: ArgumentParser, limit: str = "list no more than N positions") -> None:
-    add_table(parser)
+    selection.add_materials(parser)
     listing.add_format(parser)
     parser.add_argument("--limit", type=shared.positive, metavar="N", help=limit)
 

@@ -3,6 +3,8 @@
 import math
 import re
 import shlex
+import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +12,7 @@ from pathlib import Path
 from hyperboard.checksums.publication import replace_file, storing
 from hyperboard.jobs.slurm.batch_jobs import BatchJob
 from hyperboard.jobs.slurm.site import Site
-from hyperboard.runtime.errors import InputError, quoted
+from hyperboard.runtime.errors import HyperboardError, InputError, quoted
 
 MOST_WARNING_SECONDS = 300
 
@@ -104,3 +106,15 @@ def write_scripts(jobs: Sequence[BatchJob], site: Site, folder: Path, tables: Pa
             replace_file(path, text)
             path.chmod(0o755)
     return chain
+
+
+def submit(chain: Path) -> dict[str, str]:
+    """Run the script that submits the jobs, and return their numbers by name."""
+    if shutil.which("sbatch") is None:
+        raise InputError(f"there is no sbatch here: run {chain} on the cluster")
+    done = subprocess.run(["bash", chain.resolve()], capture_output=True, errors="replace")
+    numbers = dict(line.split() for line in done.stdout.splitlines())
+    if done.returncode:
+        queued = f"; jobs {', '.join(numbers.values())} are queued" if numbers else ""
+        raise HyperboardError(f"sbatch refused a job: {done.stderr.strip()}{queued}")
+    return numbers

@@ -12,7 +12,8 @@ from hyperboard.runtime.units import parse_bytes, parse_count, parse_seconds
 
 LEAST_SECONDS = 300  # Slurm's signal may come a minute early, and a job must get something done
 
-_READERS: dict[str, Callable[[str], Any]] = {
+# The settings that an option or a job file can give, and how each is read.
+READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("partition", "account", "qos", "launcher"), str),
     "memory": parse_bytes,
     "time": parse_seconds,
@@ -86,11 +87,9 @@ def read_job_file(path: str) -> dict[str, Any]:
         try:
             if key in ("module", "modules"):
                 settings["modules"] += module_commands(text)
-            elif key not in _READERS:
-                raise InputError(
-                    f"{quoted(line)} does not set any of module, {', '.join(_READERS)}"
-                )
-            elif settings.setdefault(key, _READERS[key](text)) != _READERS[key](text):
+            elif key not in READERS:
+                raise InputError(f"{quoted(line)} does not set any of module, {', '.join(READERS)}")
+            elif settings.setdefault(key, READERS[key](text)) != READERS[key](text):
                 raise InputError(f"{key} is set twice")
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {error}") from None

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import storing
 from hyperboard.jobs.planning.dry_run import dry_run, least_bytes_per_rank
 from hyperboard.jobs.planning.order import with_smaller
@@ -21,7 +20,7 @@ from hyperboard.jobs.solving.table import Solved, find, make
 from hyperboard.jobs.solving.work_folder import WorkFolder
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
-from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.errors import InputError, StorageError
 from hyperboard.runtime.machine import memory_per_rank_bytes
 from hyperboard.runtime.tuning import loading_for_good
 from hyperboard.runtime.units import counted, format_bytes

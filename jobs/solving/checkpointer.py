@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import entries, new_token, storing, sync
 from hyperboard.jobs.solving import checkpoints
 from hyperboard.jobs.solving.job import Job
@@ -15,6 +14,7 @@ from hyperboard.jobs.solving.stop_condition import Stopped
 from hyperboard.jobs.solving.work_folder import WorkFolder
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.share import Share
+from hyperboard.runtime.errors import StorageError
 from hyperboard.runtime.world import agreed
 from hyperboard.storage.draft import Draft
 

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hyperboard.checksums.errors import DamagedWorkError
 from hyperboard.checksums.publication import (
     TOKEN,
     entries,
@@ -22,6 +21,7 @@ from hyperboard.checksums.publication import (
 from hyperboard.jobs.solving import journal, journal_version_1
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import Layout
+from hyperboard.runtime.errors import DamagedWorkError
 from hyperboard.runtime.world import World
 from hyperboard.storage.draft import Draft
 

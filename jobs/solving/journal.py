@@ -15,11 +15,11 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from zlib_ng.zlib_ng import crc32
 
-from hyperboard.checksums.errors import DamagedWorkError
 from hyperboard.checksums.publication import storing, sync
 from hyperboard.game.men import by_color
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.share import Share, batch_slices, batches
+from hyperboard.runtime.errors import DamagedWorkError
 from hyperboard.solver import codec
 from hyperboard.solver.fixpoint import Decided
 from hyperboard.solver.sparse import Entries, Runs, SparseBitset

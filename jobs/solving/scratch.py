@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import storing
+from hyperboard.runtime.errors import StorageError
 from hyperboard.runtime.world import World
 
 

@@ -1,11 +1,10 @@
 """How far a folder has got with a table."""
 
 from hyperboard.checksums import locks
-from hyperboard.checksums.errors import DamagedTableError, IncompleteTableError
 from hyperboard.jobs.planning.order import with_smaller
 from hyperboard.jobs.solving import checkpoints
 from hyperboard.layouts.ending import Ending
-from hyperboard.runtime.errors import HyperboardError
+from hyperboard.runtime.errors import DamagedTableError, HyperboardError, IncompleteTableError
 from hyperboard.runtime.units import format_bytes
 from hyperboard.storage.folder import WORK_SUFFIX, Folder
 from hyperboard.storage.reader import Table

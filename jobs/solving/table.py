@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from hyperboard.checksums import locks
-from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import (
     new_token,
     publish,
@@ -27,7 +26,7 @@ from hyperboard.jobs.solving.stop_condition import Stopped
 from hyperboard.jobs.solving.work_folder import WorkFolder
 from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import SCHEMES
-from hyperboard.runtime.errors import FaultError, HyperboardError
+from hyperboard.runtime.errors import FaultError, HyperboardError, StorageError
 from hyperboard.runtime.machine import peak_memory_bytes
 from hyperboard.runtime.world import agreed, is_agreed
 from hyperboard.storage.folder import Folder

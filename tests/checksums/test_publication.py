@@ -5,8 +5,8 @@ import resource
 
 import pytest
 
-from hyperboard.checksums.errors import StorageError
 from hyperboard.checksums.publication import replace_file
+from hyperboard.runtime.errors import StorageError
 
 
 def test_a_failed_write_keeps_the_earlier_file(tmp_path):

@@ -15,10 +15,10 @@ import pytest
 
 import hyperboard
 from hyperboard.checksums.digest import Digest
-from hyperboard.checksums.errors import IncompleteTableError, MissingTableError, StorageError
 from hyperboard.game.material import Material
 from hyperboard.game.metrics import METRICS
 from hyperboard.layouts.ending import Ending
+from hyperboard.runtime.errors import IncompleteTableError, MissingTableError, StorageError
 from hyperboard.runtime.world import World
 from hyperboard.storage import open_files
 from hyperboard.storage.format import LIBVER, Header, Storage, palette_of
