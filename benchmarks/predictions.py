@@ -41,7 +41,10 @@ def main() -> None:
                 ]
             )
     memory = ["peak MB", "above the interpreter", "predicted MB", "error"]
-    print_table(["ending", "ranks", *memory, "bytes a position", "journal / table", "seconds", "estimated"], rows)
+    print_table(
+        ["ending", "ranks", *memory, "bytes a position", "journal / table", "seconds", "estimated"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

@@ -53,16 +53,12 @@ class Seeds:
         self._codes: set[int] = set()  # that any rank has
 
     def add(self, code: int, block: Runs | Entries) -> None:
-        layout, is_coded = self._layout, self._is_coded or bool(plies_of(code))
-        if isinstance(block, Runs):
-            stored = codec.encode_runs(block, layout) if is_coded else block
+        layout, stored = self._layout, self._blocks[code]
+        if self._is_coded or plies_of(code):
+            entries = block.entries(layout.slice_words) if isinstance(block, Runs) else block
+            stored.append(codec.encode(entries, layout.squares))
         else:
-            stored = (
-                codec.encode(block, layout.squares)
-                if is_coded
-                else runs_of(block, layout.slice_words)
-            )
-        self._blocks[code].append(stored)
+            stored.append(block if isinstance(block, Runs) else runs_of(block, layout.slice_words))
 
     def close(self, world: World) -> None:
         """Say that all have been added. Collective."""
@@ -113,7 +109,6 @@ class Seeder:
         """Look up where these exits lead. Collective."""
         division, readers = self._division, self._division.reading(mover)
         seeds = Seeds(self._exchange, division, mover, readers is division.partitions[mover])
-
         self._world.on_all(lambda: self._look_up(seeds, readers, mover, moves))
         seeds.close(self._world)
         return seeds

@@ -98,14 +98,10 @@ class NumbaBackend(Backend[DenseBitset, SparseBitset]):
 
 def _take_passing(share: Share, blocks: list[Runs]) -> list[tuple[int, Runs]]:
     """Take out the blocks that only their own slots need, each with its last, in falling order."""
-    passing, least = [], PACKED_CAPTURES * share.layout.slices
-    if (
-        share.layout.ending.index.base_cells == share.layout.ending.cells
-    ):  # or en passant needs them
-        passing = [
-            (int(share.slots_of(one.slices[-1:])[0]), one)
-            for one in blocks
-            if one.slices[0] >= least
-        ]
-        blocks[:] = [one for one in blocks if one.slices[0] < least]
-    return sorted(passing, key=lambda pair: -pair[0])
+    ending, least = share.layout.ending, PACKED_CAPTURES * share.layout.slices
+    if ending.index.base_cells < ending.cells:  # the slices with an en passant square come last
+        return []
+    passing = [runs for runs in blocks if runs.slices[0] >= least]
+    blocks[:] = [runs for runs in blocks if runs.slices[0] < least]
+    lasts = (int(share.slots_of(runs.slices[-1:])[0]) for runs in passing)
+    return sorted(zip(lasts, passing, strict=True), key=lambda pair: -pair[0])

@@ -68,6 +68,17 @@ def test_the_back_ends_agree_on_tiny_and_oblong_boards(board, tmp_path):
     assert digest_of(plain) == right_digest(name)
 
 
+@pytest.mark.parametrize("layout", SCHEMES)
+def test_five_men_on_8x8_whose_lines_are_reflected_and_transposed(layout, tmp_path):
+    name = "KRNvKQ.dtc"  # both sides win and lose, and each layout gives the queen another axis
+    prepare(name, tmp_path)
+    (row,) = (
+        one for one in call(*solving(name, tmp_path, "--layout", layout)).rows if not one["reused"]
+    )
+    assert row["digest"] == known_digest(Ending.from_name(name))
+    assert 0 < row["journal_bytes"] <= (tmp_path / f"{name}.h5").stat().st_size
+
+
 def test_more_ranks_than_king_pairs_and_than_slices(tmp_path):
     wide, narrow = "KQRvKRB.3x3.dtm", "KQvKR.3x3.dtm"
     ranks = len(Ending.from_name(wide).index.orbits) + 1
