@@ -25,12 +25,12 @@ from hyperboard.solver.stubs.loads import Load
 
 _NUMBERS = itertools.count()
 WORD_BYTES, LINK_BYTES, SLOT_BYTES = 8, 32, 64
-CODED_ENTRY_BYTES = 3  # after the codec
+CODED_ENTRY_BYTES, CODED_SEED_BYTES = 3, 1  # after the codec; seeds are more regular
 SORTED_ENTRY_BYTES = 64  # with the copies that dealing makes
 # The share of the words that the most crowded ply touches, by the side to move. White has the
 # better men. docs/dry-run.md shows how well these fit.
-WON_DENSITY, LOST_DENSITY = ByColor(0.7, 0.3), ByColor(0.05, 0.3)
-SEED_DENSITIES = (0.9, 0.5, 0.5)  # the shares of the exits' words with a legal, won and lost cell
+WON_DENSITY, LOST_DENSITY = ByColor(0.65, 0.15), ByColor(0.05, 0.2)
+SEED_DENSITIES = (0.75, 0.5, 0.5)  # the shares of the exits' words with a legal, won and lost cell
 
 
 @dataclass
@@ -124,7 +124,7 @@ class Estimator:
         """Book seeds for the first ply."""
         words = self.exit_words(mover, moves)
         blocks = Blocks(density * sum(words.values()), density * words[ORDINARY])
-        entry_bytes = CODED_ENTRY_BYTES if self._are_coded else ENTRY_BYTES
+        entry_bytes = CODED_SEED_BYTES if self._are_coded else ENTRY_BYTES
         self.accounts.hold(blocks, blocks.own * self._loads[mover].own * entry_bytes)
         return blocks
 
@@ -184,5 +184,5 @@ class Estimator:
     def writing(self, batch_factor: int) -> None:
         own = self._loads.white.own
         self.accounts.written_cells += 2 * own * self._word_cells
-        # A batch of the journal, with a few entries for each word, and their copies.
-        self.accounts.hold_briefly(np.minimum(own, batch_factor * self._batch_words) * 4 * 32)
+        # A batch of the journal, with up to eight entries for each word, and their copies.
+        self.accounts.hold_briefly(np.minimum(own, batch_factor * self._batch_words) * 8 * 32)
