@@ -190,7 +190,10 @@ def _orbit_datasets(ending: Ending) -> dict[str, Array]:
 
 def _small_datasets(file: h5py.File) -> dict[str, Array]:
     names = ("placements", "en_passant", *(f"{side}/palette" for side in SIDE_NAMES))
-    return {name: file[name][:] for name in names if name in file}
+    found = {name: h5py.h5d.open(file.id, name.encode()) for name in names if name in file}
+    return {
+        name: h5py.Dataset(one, readonly=True)[:] for name, one in found.items()
+    }  # the quickest
 
 
 def _checksum(attributes: Mapping[str, Any], arrays: Mapping[str, Array]) -> str:
