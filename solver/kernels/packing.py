@@ -8,9 +8,18 @@ import numpy as np
 
 from hyperboard.runtime.arrays import Bytes, Ints, Words
 from hyperboard.runtime.kernels import helper, kernel
-from hyperboard.runtime.vectors import ONE, ZERO, load_word, nonzero_bytes, popcount, store_word
+from hyperboard.runtime.vectors import (
+    ONE,
+    ZERO,
+    load_word,
+    nonzero_bytes,
+    only_if,
+    popcount,
+    store_word,
+)
 
 LONG_GAP = np.uint64(31)
+_CROWDED_GAP = 9
 _RING = 8192  # recent words are remembered by their address, modulo this
 _LAST, _SEVEN, _MORE = np.uint64(_RING - 1), np.uint64(7), np.uint64(128)
 
@@ -64,13 +73,19 @@ def pack(addresses: Ints, bits: Words, distances: Words) -> tuple[Bytes, Bytes, 
     count, ring = len(bits), np.zeros(_RING + 2, np.uint64)
     heads, masks = np.empty(count, np.uint8), np.empty(count, np.uint8)
     octets, gaps = np.empty(8 * count + 8, np.uint8), np.empty(9 * count + 1, np.uint8)
-    before = octet = gap_byte = ZERO
+    # Elsewhere few words have neighbours, and looking would double the time.
+    is_crowded = count > 0 and addresses[-1] - addresses[0] < _CROWDED_GAP * count
+    before = previous = octet = gap_byte = ZERO
     for entry in range(count):
         address, word = np.uint64(addresses[entry]), bits[entry]
-        choice = _cost(word, 0)
-        for other in range(1, 8):
-            choice = min(choice, _cost(word ^ _guess(ring, address, distances, other), other))
-        guess = _guess(ring, address, distances, choice & 7)
+        choice = min(_cost(word, 0), _cost(word ^ previous, 1))
+        guess = only_if(choice & 1, previous)
+        if is_crowded:
+            for other in range(2, 8):
+                difference = word ^ ring[address - distances[other] & _LAST]
+                choice = min(choice, _cost(difference, other))
+            guess = _guess(ring, address, distances, choice & 7)
+            ring[address & _LAST] = ring[_RING + 1] = word
         gap = address - before
         heads[entry] = np.int64(min(gap, LONG_GAP)) << 3 | choice & 7
         rest = gap - LONG_GAP if gap >= LONG_GAP else ZERO
@@ -81,7 +96,7 @@ def pack(addresses: Ints, bits: Words, distances: Words) -> tuple[Bytes, Bytes, 
         mask = nonzero_bytes(word ^ guess)
         store_word(octets, octet, _closed_up(word ^ guess, mask))
         masks[entry], octet = mask, octet + popcount(mask)
-        ring[address & _LAST], ring[_RING + 1], before = word, word, address
+        before, previous = address, word
     return heads, masks, octets[:octet], gaps[:gap_byte]
 
 
