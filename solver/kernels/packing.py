@@ -19,7 +19,7 @@ from hyperboard.runtime.vectors import (
 )
 
 LONG_GAP = np.uint64(31)
-_CROWDED_GAP = 9
+_CROWDED_SHARE = 0.45  # of the entries whose address follows the last one's
 _RING = 8192  # recent words are remembered by their address, modulo this
 _LAST, _SEVEN, _MORE = np.uint64(_RING - 1), np.uint64(7), np.uint64(128)
 
@@ -73,8 +73,10 @@ def pack(addresses: Ints, bits: Words, distances: Words) -> tuple[Bytes, Bytes, 
     count, ring = len(bits), np.zeros(_RING + 2, np.uint64)
     heads, masks = np.empty(count, np.uint8), np.empty(count, np.uint8)
     octets, gaps = np.empty(8 * count + 8, np.uint8), np.empty(9 * count + 1, np.uint8)
-    # Elsewhere few words have neighbours, and looking would double the time.
-    is_crowded = count > 0 and addresses[-1] - addresses[0] < _CROWDED_GAP * count
+    close, following = 0, addresses[1:]
+    for entry in range(len(following)):
+        close += following[entry] - addresses[entry] == 1
+    is_crowded = close > _CROWDED_SHARE * count  # or few have neighbours, and looking is slow
     before = previous = octet = gap_byte = ZERO
     for entry in range(count):
         address, word = np.uint64(addresses[entry]), bits[entry]
