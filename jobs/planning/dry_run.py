@@ -73,7 +73,7 @@ class Plan:
 
     @property
     def journal_bytes(self) -> int:
-        """The journal has one stage at a time, and is no larger than that stage's chunks."""
+        """The journal has one stage at a time, and takes no more a cell than a table."""
         layout = self.layout
         most = max(len(layout.stage_slices(stage)) for stage in layout.ending.stages)
         return self.table_bytes * most // layout.slices
