@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hyperboard.runtime.arrays import Ints, Numbers, Words, starts_of
+from hyperboard.runtime.errors import FaultError
 from hyperboard.solver.compiled import kernels
 
 ENTRY_BYTES = 12  # a word and its number
@@ -32,8 +33,15 @@ class Runs(NamedTuple):
         addresses += self.words
         return Entries(addresses, self.bits)
 
+    def check(self, slice_words: int = 1 << 32) -> None:
+        """Make sure that one flipped bit cannot send a kernel outside its arrays."""
+        is_counted = self.counts.min(initial=0) >= 0 and self.counts.sum() == len(self.bits)
+        if not is_counted or int(self.words.max(initial=0)) >= slice_words:
+            raise FaultError("a set of positions was damaged in memory")
+
     def only(self, slices: Ints) -> "Runs":
         """Return the runs of some slices, which must be in order."""
+        self.check()
         kept = slices[slices[:-1].searchsorted(self.slices)] == self.slices
         size = int(self.counts @ kept)
         part = Runs(

@@ -52,9 +52,10 @@ class NumbaBackend(Backend[DenseBitset, SparseBitset]):
         self._change(bitset, cells, False)
 
     def _change(self, bitset: DenseBitset, cells: SparseBitset, adds: bool) -> None:
-        for slices, counts, words, bits in cells.blocks:
-            slots = self._shares[cells.mover].slots_of(slices)
-            kernels.sets.change(bitset.words, slots, counts, words, bits, adds)
+        for runs in cells.blocks:
+            runs.check(bitset.words.shape[1])
+            slots = self._shares[cells.mover].slots_of(runs.slices)
+            kernels.sets.change(bitset.words, slots, runs.counts, runs.words, runs.bits, adds)
 
     def predecessors(
         self, frontier: SparseBitset, within: DenseBitset, unless: DenseBitset | None = None
