@@ -71,17 +71,20 @@ class Decided(NamedTuple, Generic[Sparse]):
 
 
 @dataclass
-class _Channel(Generic[Bitset, Sparse]):
+class Channel(Generic[Bitset, Sparse]):
     """One kind of move of one side. All its sets lie in that side's share."""
 
     mover: int
     origins: Bitset  # the positions that have the choice of such moves, and are not yet won
     targets: Bitset  # the cells that such moves lead to, and that are not yet won
+    exits: Sequence[Exit]
     seeds: SeedsByValue[Sparse]
 
 
 class Fixpoint(Generic[Bitset, Sparse]):
     """Everything here is collective."""
+
+    _echo_plies = 1  # after so many without a frontier, nothing more can be decided
 
     def __init__(
         self,
@@ -114,7 +117,7 @@ class Fixpoint(Generic[Bitset, Sparse]):
         """
         known = iter(known)
         found = self._set_up()
-        last_seeds = max(channel.seeds.last_ply for side in self._channels for channel in side)
+        last_news = max(channel.seeds.last_ply for side in self._channels for channel in side)
         metric = self._ending.metric
         allowed = itertools.takewhile(metric.allows, itertools.count())
         for ply in range(metric.clock_plies + 1) if metric.clock_plies else allowed:
@@ -127,10 +130,10 @@ class Fixpoint(Generic[Bitset, Sparse]):
                 del black
             decided = self._settle(ply, found)
             del found, recalled  # or they would outlive their use
-            is_last = not decided and ply > last_seeds
+            last_news = max(last_news, ply * bool(decided))
             yield decided
             del decided
-            if is_last:
+            if ply == last_news + self._echo_plies:
                 break
         self._skip_back_up(ply)
 
@@ -148,7 +151,7 @@ class Fixpoint(Generic[Bitset, Sparse]):
             won.append(predecessors(frontier(channel, loss_in(ply)), origins))
         return WonLost(functools.reduce(operator.or_, won), functools.reduce(operator.or_, lost))
 
-    def _frontier(self, channel: _Channel[Bitset, Sparse], code: int) -> Sparse:
+    def _frontier(self, channel: Channel[Bitset, Sparse], code: int) -> Sparse:
         """Return a channel's targets that have a value, and take them out if that is a win."""
         cells, waiting = channel.seeds.take(code), 1 - channel.mover
         if channel.targets is self._reached[waiting]:  # the other channel has only seeds
@@ -193,25 +196,27 @@ class Fixpoint(Generic[Bitset, Sparse]):
         illegal = exchange.transpose(illegal)
         backend.exclude(self._reached[side], exchange.with_halo(illegal))
 
-    def _open_channels(self, side: int) -> list[_Channel[Bitset, Sparse]]:
+    def _open_channels(self, side: int) -> list[Channel[Bitset, Sparse]]:
         """Return first the channel of the moves that stay in the stage."""
         backend, unwon, reached = self._backend, self._unwon[side], self._reached[1 - side]
         pushes, captures = pushes_of(self._ending, side), captures_of(self._ending, side)
         if result := self._ending.game.rules.by_baring(*self._counts(side)):  # it has no moves
             origins = unwon if result == "win" else backend.blank(side, side)
-            return [_Channel(side, origins, reached, self._seed(side, reached, []))]
+            return [self._channel(side, origins, reached, [])]
         if not self._ending.game.rules.must_capture:
-            return [_Channel(side, unwon, reached, self._seed(side, reached, pushes + captures))]
+            return [self._channel(side, unwon, reached, pushes + captures)]
         taken, unforced = backend.blank(1 - side, side), backend.blank(side, side)
-        capturing = _Channel(side, unwon, taken, self._seed(side, taken, captures))
+        capturing = self._channel(side, unwon, taken, captures)
         backend.include(unforced, backend.without_moves(unwon, taken))
-        return [_Channel(side, unforced, reached, self._seed(side, reached, pushes)), capturing]
+        return [self._channel(side, unforced, reached, pushes), capturing]
 
-    def _seed(self, side: int, targets: Bitset, exits: Sequence[Exit]) -> SeedsByValue[Sparse]:
+    def _channel(
+        self, side: int, origins: Bitset, targets: Bitset, exits: Sequence[Exit]
+    ) -> Channel[Bitset, Sparse]:
         """Look up some exits, and add the legal ones to the targets."""
         seeds = self._seeder.seeds(side, exits)
         self._backend.include(targets, self._exchange.with_halo(seeds.take_legal()))
-        return seeds
+        return Channel(side, origins, targets, exits, seeds)
 
     def _counts(self, side: int) -> tuple[int, int]:
         """Return how many men a side has, and the other."""

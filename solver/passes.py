@@ -5,21 +5,31 @@ of k plies, so that one of depth d joins at ply max(0, d - k), and stop after 10
 is then decided at ply n if n is the least for which the winner can both reset the clock within n
 plies and mate within n + k. With no head start that is the distance to mate, and with one that no
 seed exceeds it is dtz50. The passes between give every trade of the one for the other.
+
+From one pass to the next a position *stays* at its ply, or *falls* by as much as the head start has
+grown at most. It falls only if a successor does. So a later pass unmoves only what falls, and just
+takes the wins that stay out of the bitsets when their ply comes.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import cast
 
 import numpy as np
 
 from hyperboard.game import changes
+from hyperboard.game.men import ByColor, by_color
 from hyperboard.game.rules import Rules
-from hyperboard.game.values import DRAW, loss_in
+from hyperboard.game.values import DRAW, loss_in, result_of, win_in
 from hyperboard.layouts.ending import Ending
+from hyperboard.layouts.partition import Division
 from hyperboard.runtime.arrays import Codes, Ints
-from hyperboard.solver.compiled import kernels
-from hyperboard.solver.moves import Exit
+from hyperboard.solver.backends.interface import Backend, Bitset
+from hyperboard.solver.exchange import Exchange
+from hyperboard.solver.fixpoint import Channel, Decided, Fixpoint, WonLost
+from hyperboard.solver.levels import Levels
 from hyperboard.solver.seeds import Seeder, Seeds
-from hyperboard.solver.sparse import SparseBitset
+from hyperboard.solver.sparse import Entries, SparseBitset, runs_of, united, without
 
 
 def stride_plies(rules: Rules) -> int:
@@ -33,10 +43,14 @@ def head_starts_for(ending: Ending, seed_plies: int) -> range:
     return range(0, seed_plies + stride, stride) if ending.metric.clock_plies else range(1)
 
 
+def is_in_step(code: int, rules: Rules) -> bool:
+    """Say whether a mate can take so many plies. If not, the loser's move resets the clock."""
+    return stride_plies(rules) == 1 or code // 2 % 2 != code % 2
+
+
 def mate_of(code: int, head_start: int, rules: Rules) -> int:
     """Return the value that a pass proves for the positions that it gives a code."""
-    is_rounded = stride_plies(rules) == 2 and (code // 2 + head_start) % 2 == code % 2
-    return code + 2 * (head_start - is_rounded)
+    return code + 2 * (head_start - (not is_in_step(code, rules)))
 
 
 def as_seeds(codes: Codes, listed: Ints, head_start: int, clock_plies: int) -> Codes:
@@ -53,75 +67,139 @@ def as_seeds(codes: Codes, listed: Ints, head_start: int, clock_plies: int) -> C
     return seeds
 
 
-class Passes:
-    """The seeder of each pass in turn. A metric that ignores the clock has one. Collective."""
+def counted(ending: Ending, head_start: int, code: int, positions: int) -> dict[int, int]:
+    """Return what a ply adds to the counts by value at clock 0.
 
-    def __init__(self, ending: Ending, seeders: Callable[[int], Seeder]) -> None:
+    A later pass finds new positions only in its last plies, and among others. So for those it lists
+    the value, and leaves the counting to the census.
+    """
+    if not head_start:
+        return {code: positions}
+    rules = ending.game.rules
+    is_late = code >= loss_in(ending.metric.clock_plies + 1 - stride_plies(rules))
+    return {mate_of(code, head_start, rules): 0} if is_late else {}
+
+
+def sources_of(code: int, rules: Rules) -> list[int]:
+    """Return the codes that a position may have had in the pass before it falls to this one."""
+    plies = range(1, stride_plies(rules) + 1) if is_in_step(code, rules) else [1]
+    return [code + 2 * more for more in plies]
+
+
+class Passes(Fixpoint[Bitset, SparseBitset]):
+    """After the first pass, `plies` yields only the positions that fall. Collective."""
+
+    def __init__(
+        self,
+        division: Division,
+        backend: Backend[Bitset, SparseBitset],
+        exchange: Exchange,
+        seeders: Callable[[int], Seeder],
+    ) -> None:
         """`seeders` has one for each head start. They differ only with castling rights."""
-        self._ending, self._seeders = ending, seeders
-        self._is_single = not ending.metric.clock_plies  # then nothing is kept, to save memory
-        self.look_up_again = bool(ending.game.castling) and not self._is_single
-        self._captures: dict[int, SparseBitset] = {}
-        self._seeds: dict[tuple[int, tuple[Exit, ...]], Seeds] = {}
-        self._head_start, self.head_starts = 0, range(1)
+        super().__init__(division, backend, exchange, seeders(0))
+        self._seeders, self._rules = seeders, self._ending.game.rules
+        self._head_start, self._stride = 0, stride_plies(self._rules)
+        self._levels, self._words = (
+            by_color(lambda _: Levels(division)),
+            division.layout.slice_words,
+        )
+        self._next_seeds: list[Seeds] = []  # for each channel
+        self._saved: list[tuple[Bitset, Bitset]] = []  # each bitset, and what it was at ply 0
+        # By the side that has won: the last ply's stayers, and the frontier before the last.
+        self._stayers: dict[int, SparseBitset] = {}
+        self._fallers: dict[int, SparseBitset] = {}
 
-    def run(self, other_plies: Callable[[], int]) -> Iterator[int]:
-        """Yield each head start. `other_plies` gives the deepest value behind `as_seeds`."""
+    def head_starts(self, other_plies: Callable[[], int]) -> Iterator[int]:
+        """Run `plies` after each. `other_plies` gives the deepest value behind `as_seeds`."""
         yield 0
-        if self._seeds:
-            plies = max(other_plies(), *(seeds.last_ply for seeds in self._seeds.values()))
-            self.head_starts = head_starts_for(self._ending, plies)
-        for head_start in self.head_starts[1:]:
+        self._echo_plies = self._stride
+        for head_start in head_starts_for(self._ending, max(self._seed_plies, other_plies()))[1:]:
             self._head_start = head_start
             yield head_start
 
-    def counted(self, code: int, positions: int) -> dict[int, int]:
-        """Return what a ply adds to the counts by value at clock 0.
+    def _set_up(self) -> ByColor[WonLost[SparseBitset]]:
+        if self._head_start:
+            for bitset, saved in self._saved:
+                self._backend.copy(saved, bitset)
+            for channel, seeds in zip(chain(*self._channels), self._later_seeds(), strict=True):
+                channel.seeds = seeds
+            found = by_color(lambda side: WonLost(*[SparseBitset(side, side)] * 2))
+        else:
+            found = super()._set_up()
+            self._seed_plies = max(channel.seeds.last_ply for channel in chain(*self._channels))
+        if not self._ending.game.castling:
+            seeds_now = (cast("Seeds", channel.seeds) for channel in chain(*self._channels))
+            self._next_seeds = [seeds.sooner(self._stride) for seeds in seeds_now]
+        return found
 
-        A later pass finds new positions only in its last plies, and among others. So for those it
-        lists the value, and leaves the counting to the census.
+    def _later_seeds(self) -> list[Seeds]:
+        """Return those that fall. Where the clock runs on into another table, all may."""
+        if not self._ending.game.castling:
+            return self._next_seeds
+        seeder, channels = self._seeders(self._head_start), chain(*self._channels)
+        return [seeder.seeds(one.mover, one.exits).sooner(self._head_start) for one in channels]
+
+    def _frontier(self, channel: Channel[Bitset, SparseBitset], code: int) -> SparseBitset:
+        """Add what finds the losses that fall by one ply, because a win fell by two.
+
+        Such a position is refuted at first by a move to a win that stays, out of step. So it is a
+        predecessor of those stayers, and of the ply before's frontier. The smaller set will do.
         """
-        if not self._head_start:
-            return {code: positions}
-        rules, plies = self._ending.game.rules, self._ending.metric.clock_plies
-        is_late = code >= loss_in(plies + 1 - stride_plies(rules))
-        return {mate_of(code, self._head_start, rules): 0} if is_late else {}
+        cells, waiting = super()._frontier(channel, code), 1 - channel.mover
+        if not (self._head_start and self._stride == 2 and result_of(code) == "win"):
+            return cells
+        if channel.targets is not self._reached[waiting]:
+            return cells
+        stayers = self._stayers.pop(waiting)
+        if is_in_step(code, self._rules):
+            self._fallers[waiting] = cells
+        elif code > win_in(0):
+            cells |= min(stayers, self._fallers.pop(waiting), key=SparseBitset.size)
+        return cells
 
-    def capture_cells(self, mover: int, captures: Sequence[Exit]) -> SparseBitset:
-        cells = self._captures.get(mover) or self._seeders(0).capture_cells(mover, captures)
-        return cells if self._is_single else self._captures.setdefault(mover, cells)
+    def _settle(
+        self, ply: int, found: ByColor[WonLost[SparseBitset]]
+    ) -> list[Decided[SparseBitset]]:
+        if ply == 1:  # what has joined at once does so in all later passes
+            self._save()
+        return super()._settle(ply, by_color(lambda side: self._fallen(side, ply, found[side])))
 
-    def seeds(self, mover: int, moves: Sequence[Exit]) -> Seeds:
-        if self._is_single:
-            return self._seeders(0).seeds(mover, moves)
-        if (key := (mover, tuple(moves))) not in self._seeds or self.look_up_again:
-            self._seeds[key] = self._seeders(self._head_start).seeds(mover, moves)
-        return self._seeds[key].with_head_start(self._head_start)
+    def _save(self) -> None:
+        bitsets = [*self._reached, *self._unwon]
+        bitsets += [one for c in chain(*self._channels) for one in (c.origins, c.targets)]
+        earlier = self._saved or [(one, None) for one in {id(one): one for one in bitsets}.values()]
+        self._saved = [(bitset, self._backend.copy(bitset, saved)) for bitset, saved in earlier]
 
+    def _fallen(self, side: int, ply: int, found: WonLost[SparseBitset]) -> WonLost[SparseBitset]:
+        """Take out the wins that stay at a ply, and return what of the found is new at it."""
+        backend, exchange, levels = self._backend, self._exchange, self._levels[side]
+        if self._head_start:
+            stayers = self._as_set(side, levels[win_in(ply)])
+            for channel in self._channels[side]:
+                if channel.origins is not self._reached[side]:
+                    backend.exclude(channel.origins, stayers)
+            self._stayers[side] = exchange.with_halo(exchange.transpose(stayers))
+            backend.exclude(self._reached[side], self._stayers[side])
+        won = self._move(side, win_in(ply), found.won)
+        lost = self._move(side, loss_in(ply), found.lost)
+        levels.put_away(kept=range(loss_in(ply), loss_in(ply + 1 + self._stride)))
+        return WonLost(won, lost)
 
-class Fold:
-    """Puts together what the passes decided in some cells. Give it the passes in their order."""
+    def _move(self, side: int, code: int, found: SparseBitset) -> SparseBitset:
+        """Bring positions to a level, and return those that were at a later one or at none."""
+        levels, cells = (
+            self._levels[side],
+            united([one.entries(self._words) for one in found.blocks]),
+        )
+        cells = without(cells, levels[code])
+        if result_of(code) == "loss" and not is_in_step(code, self._rules):
+            cells = without(cells, levels[code - 2])  # `_frontier` may have found these again
+        if len(cells.bits):
+            levels[code] = united([levels[code], cells])
+            for source in sources_of(code, self._rules):
+                levels[source] = without(levels[source], cells)
+        return self._as_set(side, cells)
 
-    def __init__(self, ending: Ending, cells: int) -> None:
-        self._rules, self._clock_plies = ending.game.rules, ending.metric.clock_plies
-        # Each cell's value at clock 0; and the latest pass's code, and the value that it proved.
-        self._codes, self._passed, self._proved = np.zeros((3, cells), np.uint16)
-        self._room, self._found = np.empty(0, np.int64), list[Ints]()
-
-    def add(self, head_start: int, first: int, codes: Codes) -> None:
-        if len(self._room) < len(codes):
-            self._room = np.empty(len(codes), np.int64)
-        size = kernels.passes.fold(
-            codes, self._codes[first:], self._passed[first:], self._proved[first:], head_start,
-            stride_plies(self._rules) - 1, self._clock_plies, self._room,
-        )  # fmt: skip
-        self._found.append(changes.moved(self._room[:size], first))
-
-    def result(self) -> tuple[Codes, Ints]:
-        """Return the values at clock 0, and their changes."""
-        codes = np.where(self._passed > DRAW, self._codes, self._passed)
-        cells = np.flatnonzero(self._passed != codes)  # the others need the clock for each ply
-        clocks = self._clock_plies + 2 - (self._passed[cells] // 2).astype(np.int64)
-        found = np.concatenate([*self._found, changes.joined(cells, clocks, np.array(DRAW))])
-        found.sort()
-        return codes, found
+    def _as_set(self, side: int, cells: Entries) -> SparseBitset:
+        return SparseBitset(side, side, [runs_of(cells, self._words)] if len(cells.bits) else [])

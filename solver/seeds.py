@@ -66,28 +66,21 @@ class Seeds:
         """Say that all have been added. Collective."""
         self._codes = world.union(self._blocks)
 
-    def with_head_start(self, plies: int) -> "Seeds":
-        """Return a copy in which each joins so many plies sooner, or else at once.
+    def sooner(self, plies: int) -> "Seeds":
+        """Return those that wait, each to join so many plies sooner, or else at once."""
 
-        The head starts that are asked for must not fall.
-        """
+        def moved(code: int) -> int:
+            return max(code - 2 * plies, loss_in(0) + code % 2)
 
-        def sooner(code: int) -> int:
-            return max(code - 2 * plies, loss_in(0) + code % 2) if code > DRAW else code
-
-        for code in [one for one in self._blocks if one > win_in(0) >= sooner(one)]:
-            self._blocks[sooner(code)] += self._blocks.pop(code)
-        for code in () if self._is_coded else (loss_in(0), win_in(0)):
-            if len(blocks := self._blocks[code]) > 1:  # each costs time in every pass
-                self._blocks[code] = [
-                    united(
-                        [codec.as_runs(one, self._layout) for one in blocks],
-                        self._layout.slice_words,
-                    )
-                ]
-        other = copy.copy(self)
-        other._blocks = {sooner(code): blocks for code, blocks in self._blocks.items()}
-        other._codes = set(map(sooner, self._codes))
+        layout, other = self._layout, copy.copy(self)
+        other._blocks = defaultdict(list)
+        other._codes = {moved(code) for code in self._codes if plies_of(code)}
+        for code in filter(plies_of, self._blocks):
+            blocks = self._blocks[code]
+            if not self._is_coded and isinstance(blocks[0], bytes):  # each costs in every pass
+                parts = [codec.as_runs(one, layout).entries(layout.slice_words) for one in blocks]
+                blocks[:] = [runs_of(united(parts), layout.slice_words)]
+            other._blocks[moved(code)] += blocks
         return other
 
     @property

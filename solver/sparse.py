@@ -1,6 +1,6 @@
 """Sparse bitsets: only the words that are not zero, with their places. They lie in main memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -18,6 +18,9 @@ class Entries(NamedTuple):
 
     addresses: Ints
     bits: Words
+
+
+NO_ENTRIES = Entries(np.zeros(0, np.int64), np.zeros(0, np.uint64))
 
 
 class Runs(NamedTuple):
@@ -78,11 +81,27 @@ def in_order(parts: Sequence[Entries]) -> Entries:
     return Entries(addresses[order], bits[order])
 
 
-def united(blocks: Sequence[Runs], slice_words: int) -> Runs:
-    """Return one block with the cells of several, none of which is empty."""
-    addresses, bits = in_order([runs.entries(slice_words) for runs in blocks])
-    firsts = np.flatnonzero(np.diff(addresses, prepend=-1))
-    return runs_of(Entries(addresses[firsts], np.bitwise_or.reduceat(bits, firsts)), slice_words)
+def _merged(kernel: Callable[..., int], first: Entries, second: Entries, most: int) -> Entries:
+    addresses, bits = np.empty(most, np.int64), np.empty(most, np.uint64)
+    size = kernel(*first, *second, addresses, bits)
+    if 2 * size < most:  # let go of the room
+        return Entries(addresses[:size].copy(), bits[:size].copy())
+    return Entries(addresses[:size], bits[:size])
+
+
+def united(parts: Sequence[Entries]) -> Entries:
+    """Return the cells of several lists that are in order."""
+    if len(parts := [one for one in parts if len(one.bits)]) < 2:
+        return parts[0] if parts else NO_ENTRIES
+    first, second = united(parts[: len(parts) // 2]), united(parts[len(parts) // 2 :])
+    return _merged(kernels.entries.unite, first, second, len(first.bits) + len(second.bits))
+
+
+def without(cells: Entries, others: Entries) -> Entries:
+    """Return the cells that only the first of two such lists has."""
+    if not (len(cells.bits) and len(others.bits)):
+        return cells
+    return _merged(kernels.entries.subtract, cells, others, len(cells.bits))
 
 
 @dataclass(frozen=True)
@@ -93,6 +112,10 @@ class SparseBitset:
     mover: int  # whose share it lies in
     blocks: list[Runs] = field(default_factory=list)
     is_empty: bool = False  # whether all ranks know that it is, so that none need tell another
+
+    def size(self) -> int:
+        """Count the entries."""
+        return sum(len(runs.bits) for runs in self.blocks)
 
     def emptied(self) -> Self:
         """All ranks must do this together."""

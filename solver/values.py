@@ -1,19 +1,18 @@
 """Turning what the plies decided into each position's value."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hyperboard.game.changes import cut
 from hyperboard.layouts.bitboards import WORD_BITS
 from hyperboard.layouts.layout import Layout
 from hyperboard.layouts.share import batches
 from hyperboard.runtime.arrays import Codes, Flags, Ints, Words
 from hyperboard.runtime.errors import FaultError
 from hyperboard.solver.compiled import kernels
-from hyperboard.solver.passes import Fold
+from hyperboard.solver.fold import Fold, Recall
 from hyperboard.solver.sparse import Entries
 
 _CELLS_IN_CACHE = 1 << 18
@@ -34,23 +33,19 @@ def values_of(
     layout: Layout,
     slices: Ints,
     unwon: Words,
-    recall: Callable[[int], Sequence[tuple[int, Entries]]],
+    recall: Recall,
     head_starts: range,
 ) -> Iterator[Values]:
-    """Yield these slices' values in batches, given what each pass decided and the last one left."""
+    """Yield these slices' values in batches, given what each pass decided and what is not won."""
     if not layout.ending.metric.clock_plies:
         yield from fill_values(layout, slices, unwon, recall(0))
         return
-    fold, legal = Fold(layout.ending, len(slices) * layout.slice_cells), np.empty_like(slices)
-    for head_start in head_starts:
-        for part in fill_values(layout, slices, unwon, recall(head_start)):
-            first = int(slices.searchsorted(part.slices[0]))
-            fold.add(head_start, first * layout.slice_cells, part.codes.ravel())
-            legal[first : first + len(part.legal)] = part.legal
-    codes, changes = fold.result()
-    yield Values(
-        slices, codes.reshape(len(slices), -1), legal, cut(changes, layout.slice_cells, len(slices))
-    )
+    fold = Fold(layout, recall, head_starts)
+    for numbers, codes, *_ in fill_values(layout, slices, unwon, []):
+        codes = np.ascontiguousarray(codes)
+        changes = [fold.changes(*one) for one in zip(numbers.tolist(), codes, strict=True)]
+        yield Values(numbers, codes, np.array([np.count_nonzero(one) for one in codes]), changes)
+    fold.close()
 
 
 def fill_values(

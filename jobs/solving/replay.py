@@ -9,6 +9,7 @@ from hyperboard.game.men import ByColor, by_color
 from hyperboard.game.values import loss_in, plies_of, win_in
 from hyperboard.jobs.solving.journal import JournalRecord
 from hyperboard.layouts.layout import Layout
+from hyperboard.runtime.errors import FaultError
 from hyperboard.runtime.world import World
 from hyperboard.solver.exchange import Exchange
 from hyperboard.solver.fixpoint import WonLost
@@ -50,6 +51,8 @@ class Replay:
     def _read(self, head_start: int, ply: int) -> dict[tuple[int, int], list[Runs]]:
         blocks = defaultdict(list)
         for number, records in enumerate(self._journals):
+            if (head := self._heads[number]) and head.head_start < head_start:
+                raise FaultError("a pass has ended before its part of the journal")
             while (head := self._heads[number]) and plies_of(head.code) == ply:
                 if head.head_start != head_start:
                     break

@@ -25,7 +25,7 @@ from hyperboard.solver.compiled import kernels as solver_kernels
 from hyperboard.solver.exchange import Exchange
 from hyperboard.solver.fixpoint import Fixpoint
 from hyperboard.solver.moves import shares_of
-from hyperboard.solver.passes import Passes
+from hyperboard.solver.passes import Passes, counted, head_starts_for
 from hyperboard.solver.seeds import Seeder
 from hyperboard.solver.sparse import SparseBitset
 from hyperboard.solver.values import values_of
@@ -107,24 +107,29 @@ class Run:
             lookups = partial(successors.lookup, self.draft.spool, head_start=head_start)
             return Seeder(world, division, shares, exchange, lookups)
 
-        passes = Passes(self._ending, seeder)
+        fixpoint: Fixpoint[Any, SparseBitset]
+        if self._ending.metric.clock_plies:
+            fixpoint = passes = Passes(division, backend, exchange, seeder)
+            head_starts = passes.head_starts(lambda: max(world.allgather(successors.deepest_plies)))
+        else:
+            fixpoint, head_starts = Fixpoint(division, backend, exchange, seeder(0)), iter([0])
+        looks_up_again = bool(self._ending.metric.clock_plies and self._ending.game.castling)
         replay = Replay(world, exchange, self.layout, self._checkpointer.old_journals())
         try:
-            for head_start in passes.run(lambda: max(world.allgather(successors.deepest_plies))):
-                fixpoint = Fixpoint(division, backend, exchange, passes)
+            for head_start in head_starts:
                 # `enumerate` would keep a ply's sets alive.
                 for decided in fixpoint.plies(replay.plies(head_start)):
-                    if (ply := next(plies)) == 0 and not passes.look_up_again:
+                    if (ply := next(plies)) == 0 and not looks_up_again:
                         successors.close()
                     world.on_all(partial(journal.append, decided, head_start))
                     for side, code, positions in [one[:3] for one in decided]:
-                        counts[side].update(passes.counted(code, positions))
+                        counts[side].update(counted(self._ending, head_start, code, positions))
                     self.tracker.ply(ply, sum(one.positions for one in decided))
                     del decided
                     self._checkpointer.end_ply(was_replayed=not replay.is_over)
         finally:
             self.tracker.end_of_plies()
-        return fixpoint.unwon, counts, passes.head_starts
+        return fixpoint.unwon, counts, head_starts_for(self._ending, head_start)
 
     def _write_batches(
         self,

@@ -92,7 +92,7 @@ class Tracker:
             stage_end = self._stage_started + stage_seconds
             orbit_seconds = (stage_end - self._started) / (self._orbits_done + self._orbits)
             left = stage_end - now + orbit_seconds * sum(self._orbits_left.values())
-            text += f", about {format_seconds(left)} left"
+            text += f", about {format_seconds(max(0, left))} left"
         self._say(text)
 
     def _say(self, text: str) -> None:

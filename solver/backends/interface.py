@@ -25,6 +25,10 @@ class Backend(ABC, Generic[Bitset, Sparse]):
         """Return the cells in which no two men share a square, likewise."""
 
     @abstractmethod
+    def copy(self, bitset: Bitset, into: Bitset | None = None) -> Bitset:
+        """Return a copy, which is new or takes the place of an earlier one's cells."""
+
+    @abstractmethod
     def include(self, bitset: Bitset, cells: Sparse) -> None:
         """Add cells to a bitset."""
 

@@ -8,17 +8,14 @@ from hyperboard.game.men import ByColor, by_color
 from hyperboard.layouts.bitboards import WORD_BITS
 from hyperboard.layouts.share import Share, batch_slices
 from hyperboard.runtime.arrays import Ints, Words
-from hyperboard.solver.backends.dense import DenseBitset, blank_bitset
-from hyperboard.solver.backends.interface import Backend
+from hyperboard.solver.backends.dense import DenseBackend, DenseBitset
 from hyperboard.solver.sparse import SparseBitset, runs_of_dense
 
 
-class NumpyBackend(Backend[DenseBitset, SparseBitset]):
+class NumpyBackend(DenseBackend):
     def __init__(self, shares: ByColor[Share]) -> None:
+        super().__init__(shares)
         self._movers = by_color(lambda side: _Mover(shares[side]))
-
-    def blank(self, side: int, mover: int) -> DenseBitset:
-        return blank_bitset(side, self._movers[mover].share)
 
     def placements(self, side: int, mover: int) -> DenseBitset:
         bitset, free = self.blank(side, mover), self._movers[mover].free

@@ -9,8 +9,7 @@ from hyperboard.layouts.bitboards import WORD_BITS
 from hyperboard.layouts.share import PACKED_CAPTURES, Share, batch_slices
 from hyperboard.runtime.arrays import Words
 from hyperboard.runtime.kernels import load
-from hyperboard.solver.backends.dense import DenseBitset, aligned_zeros, blank_bitset
-from hyperboard.solver.backends.interface import Backend
+from hyperboard.solver.backends.dense import DenseBackend, DenseBitset, aligned_zeros
 from hyperboard.solver.sparse import Runs, SparseBitset
 
 if TYPE_CHECKING:
@@ -21,18 +20,16 @@ else:
 _NO_BITSET = np.zeros((0, 0), np.uint64)
 
 
-class NumbaBackend(Backend[DenseBitset, SparseBitset]):
+class NumbaBackend(DenseBackend):
     def __init__(self, shares: ByColor[Share]) -> None:
-        self._shares, slice_words = shares, shares.white.layout.slice_words
+        super().__init__(shares)
+        slice_words = shares.white.layout.slice_words
         self._geometries = by_color(lambda side: kernels.tables.geometry_of(shares[side]))
         self._moves = by_color(lambda side: kernels.tables.moves_of(shares[side]))
         # Room that the kernel works in, made once because fresh memory is slow to touch.
         self._room = aligned_zeros(kernels.tables.ROOM_SLICES, slice_words + 2 * WORD_BITS)
         entries = (2 * batch_slices(shares.white.partition) + 1) * slice_words + WORD_BITS
         self._words, self._bits = np.empty(entries, np.uint32), np.empty(entries, np.uint64)
-
-    def blank(self, side: int, mover: int) -> DenseBitset:
-        return blank_bitset(side, self._shares[mover])
 
     def placements(self, side: int, mover: int) -> DenseBitset:
         bitset = self.blank(side, mover)

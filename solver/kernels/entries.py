@@ -1,4 +1,4 @@
-"""Making, counting and selecting the entries of sparse bitsets."""
+"""Making, counting, selecting and merging the entries of sparse bitsets."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from hyperboard.runtime.arrays import Flags, Ints, Numbers, Words
 from hyperboard.runtime.kernels import kernel
-from hyperboard.runtime.vectors import ZERO, popcount
+from hyperboard.runtime.vectors import ONE, SIXTY_FOUR, ZERO, only_if, popcount
 
 
 @kernel
@@ -78,3 +78,42 @@ def collect(cells: Annotated[Words, 2]) -> tuple[Ints, Numbers, Words]:
             words[size], bits[size] = word, dense[word]
             size += np.uint64(dense[word] != 0)
     return counts, words[:size], bits[:size]
+
+
+@kernel
+def unite(
+    addresses: Ints, bits: Words, others: Ints, other_bits: Words, out: Ints, out_bits: Words
+) -> int:
+    """Merge two lists of entries that are in order, and return how many that makes."""
+    size = at = ZERO
+    end = np.uint64(len(others))
+    for entry in range(len(addresses)):
+        address, cells = addresses[entry], bits[entry]
+        while at < end and others[at] < address:
+            out[size], out_bits[size] = others[at], other_bits[at]
+            size, at = size + ONE, at + ONE
+        if at < end and others[at] == address:
+            cells, at = cells | other_bits[at], at + ONE
+        out[size], out_bits[size], size = address, cells, size + ONE
+    for entry in range(at, end):
+        out[size], out_bits[size], size = others[entry], other_bits[entry], size + ONE
+    return int(np.int64(size))
+
+
+@kernel
+def subtract(
+    addresses: Ints, bits: Words, others: Ints, other_bits: Words, out: Ints, out_bits: Words
+) -> int:
+    """Likewise, write the cells that only the first list has. The second must have some."""
+    size = at = ZERO
+    last = np.uint64(len(others) - 1)
+    for entry in range(len(addresses)):
+        address = addresses[entry]
+        while at + SIXTY_FOUR < last and others[at + SIXTY_FOUR] < address:
+            at += SIXTY_FOUR
+        while at < last and others[at] < address:
+            at += ONE
+        cells = bits[entry] & ~only_if(others[at] == address, other_bits[at])
+        out[size], out_bits[size] = address, cells
+        size += np.uint64(cells != 0)
+    return int(np.int64(size))

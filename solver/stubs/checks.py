@@ -111,6 +111,15 @@ class Stubs(Backend[StubBitset, StubSparse]):
     def placements(self, side: int, mover: int) -> StubBitset:
         return self._new_bitset("placements", side, mover)
 
+    def copy(self, bitset: StubBitset, into: StubBitset | None = None) -> StubBitset:
+        if not into:
+            into = self._new_bitset("copy", bitset.side, bitset.mover)
+        else:
+            self._call("copy", bitset=(bitset, StubBitset), into=(into, StubBitset))
+        require((into.side, into.mover) == (bitset.side, bitset.mover), "copy: the sets differ")
+        into.lagging = set(bitset.lagging)
+        return into
+
     def _change(self, name: str, bitset: StubBitset, cells: StubSparse) -> None:
         self._call(name, bitset=(bitset, StubBitset), cells=(cells, StubSparse))
         require(bitset.side == cells.side, f"{name}: the sides to move differ")

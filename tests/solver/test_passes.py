@@ -19,7 +19,7 @@ from hyperboard.game.position import Position
 from hyperboard.game.rules import CHESS
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.text import Line
-from hyperboard.solver.passes import Fold
+from hyperboard.solver.fold import Fold
 from hyperboard.storage.folder import Folder
 from tests.helpers.clock import shorten_the_rule
 from tests.helpers.endings import digest_of, prepare, reading, solving, stop_when
@@ -159,14 +159,14 @@ def test_mining_judges_a_move_with_the_clock_that_it_leaves(monkeypatch):
 
 
 def test_a_wrong_change_is_found(monkeypatch, tmp_path):
-    def too_early(fold, right=Fold.result):
-        codes, changes = right(fold)
+    def too_early(fold, number, codes, right=Fold.changes):
+        changes = right(fold, number, codes)
         changes[:1] -= 1 << 16
-        return codes, changes
+        return changes
 
     prepare(name := "KQvKR.4x4.dtm50", tmp_path)
     good = reading(name)[-2]
-    monkeypatch.setattr(Fold, "result", too_early)
+    monkeypatch.setattr(Fold, "changes", too_early)
     call(*(words := solving(name, tmp_path)))
     for check in (("verify", "--deep"), ("verify", "--against", good), ("crosscheck",)):
         assert "with the clock at" in call(*check, *words[1:], status=1).out
