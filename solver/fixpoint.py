@@ -125,9 +125,7 @@ class Fixpoint(Generic[Bitset, Sparse]):
                 self._skip_back_up(ply - 1)
                 found = recalled
             elif ply:
-                black = self._back_up(BLACK, ply - 1)  # first, as he has less to wait in memory
-                found = ByColor(self._back_up(WHITE, ply - 1), black)
-                del black
+                found = self._back_up(ply - 1)
             decided = self._settle(ply, found)
             del found, recalled  # or they would outlive their use
             last_news = max(last_news, ply * bool(decided))
@@ -137,19 +135,30 @@ class Fixpoint(Generic[Bitset, Sparse]):
                 break
         self._skip_back_up(ply)
 
-    def _back_up(self, side: int, ply: int) -> WonLost[Sparse]:
-        """Return what a side wins and loses in one ply more.
+    def _back_up(self, ply: int) -> ByColor[WonLost[Sparse]]:
+        """Return what is won and lost in one ply more. Black is first, as he has less to keep."""
+        black_lost, black_won = self._lost(BLACK, ply), self._won(BLACK, ply)
+        white_lost, white_won = self._lost(WHITE, ply), self._won(WHITE, ply)
+        return ByColor(WonLost(white_won, white_lost), WonLost(black_won, black_lost))
 
-        A position is won if it is a predecessor of a lost one. It is lost if it is in the
-        complement of the predecessors of the complement of the won ones. That can only have come
-        true for a predecessor of a newly won position, which also leaves stalemate undecided.
+    def _won(self, side: int, ply: int) -> Sparse:
+        """A position is won if it is a predecessor of a lost one."""
+        predecessors, frontier = self._backend.predecessors, self._frontier
+        won = (predecessors(frontier(c, loss_in(ply)), c.origins) for c in self._channels[side])
+        return functools.reduce(operator.or_, won)
+
+    def _lost(self, side: int, ply: int) -> Sparse:
+        """It is lost if it is not a predecessor of the complement of the won ones.
+
+        That can only have come true for a predecessor of a newly won position, which also leaves
+        stalemate undecided.
         """
-        predecessors, frontier, won, lost = self._backend.predecessors, self._frontier, [], []
-        for channel in self._channels[side]:
-            origins, unwon = channel.origins, channel.targets
-            lost.append(predecessors(frontier(channel, win_in(ply)), origins, unless=unwon))
-            won.append(predecessors(frontier(channel, loss_in(ply)), origins))
-        return WonLost(functools.reduce(operator.or_, won), functools.reduce(operator.or_, lost))
+        predecessors, frontier = self._backend.predecessors, self._frontier
+        lost = (
+            predecessors(frontier(c, win_in(ply)), c.origins, unless=c.targets)
+            for c in self._channels[side]
+        )
+        return functools.reduce(operator.or_, lost)
 
     def _frontier(self, channel: Channel[Bitset, Sparse], code: int) -> Sparse:
         """Return a channel's targets that have a value, and take them out if that is a win."""

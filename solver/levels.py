@@ -1,30 +1,34 @@
-"""One side's decided positions by value, as the passes so far have left them."""
+"""The positions that the passes so far have left at each ply, for the next pass to take out."""
+
+from collections import defaultdict
 
 from hyperboard.layouts.partition import Division
 from hyperboard.solver import codec
 from hyperboard.solver.seeds import are_coded
-from hyperboard.solver.sparse import NO_ENTRIES, Entries
+from hyperboard.solver.sparse import Runs, SparseBitset, runs_of, united
+
+SMALL_ENTRIES, MOST_SMALL_BLOCKS = 1 << 15, 3  # each pass adds blocks, and each block costs a call
 
 
 class Levels:
-    """It maps values to entries. In a large share, those that are put away are compressed."""
+    """They lie in their own side's share. In a large one they are compressed."""
 
     def __init__(self, division: Division) -> None:
-        self._line_words, self._are_coded = division.layout.squares, are_coded(division)
-        self._open: dict[int, Entries] = {}
-        self._coded: dict[int, bytes] = {}
+        self._partitions, self._are_coded = division.partitions, are_coded(division)
+        self._blocks = defaultdict[tuple[int, int], list[Runs | bytes]](list)
 
-    def __getitem__(self, code: int) -> Entries:
-        if code not in self._open and code in self._coded:
-            self._open[code] = codec.decode(self._coded[code], self._line_words)
-        return self._open.get(code, NO_ENTRIES)
+    def add(self, code: int, cells: SparseBitset) -> None:
+        layout, blocks = self._partitions[cells.side].layout, cells.blocks
+        if (
+            len(small := [one for one in blocks if len(one.bits) < SMALL_ENTRIES])
+            > MOST_SMALL_BLOCKS
+        ):
+            joined = united([one.entries(layout.slice_words) for one in small])
+            blocks = [one for one in blocks if len(one.bits) >= SMALL_ENTRIES]
+            blocks.append(runs_of(joined, layout.slice_words))
+        stored = (codec.encode_runs(one, layout) if self._are_coded else one for one in blocks)
+        self._blocks[cells.side, code] += stored
 
-    def __setitem__(self, code: int, cells: Entries) -> None:
-        self._open[code] = cells
-        self._coded.pop(code, None)
-
-    def put_away(self, kept: range) -> None:
-        for code in [one for one in self._open if self._are_coded and one not in kept]:
-            cells = self._open.pop(code)
-            if code not in self._coded:
-                self._coded[code] = codec.encode(cells, self._line_words)
+    def pop(self, side: int, code: int) -> SparseBitset:
+        layout, blocks = self._partitions[side].layout, self._blocks.pop((side, code), [])
+        return SparseBitset(side, side, [codec.as_runs(one, layout) for one in blocks])

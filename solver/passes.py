@@ -12,13 +12,14 @@ takes the wins that stay out of the bitsets when their ply comes.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import cast
 
 import numpy as np
 
 from hyperboard.game import changes
-from hyperboard.game.men import ByColor, by_color
+from hyperboard.game.men import SIDES, ByColor, by_color
 from hyperboard.game.rules import Rules
 from hyperboard.game.values import DRAW, loss_in, result_of, win_in
 from hyperboard.layouts.ending import Ending
@@ -29,7 +30,7 @@ from hyperboard.solver.exchange import Exchange
 from hyperboard.solver.fixpoint import Channel, Decided, Fixpoint, WonLost
 from hyperboard.solver.levels import Levels
 from hyperboard.solver.seeds import Seeder, Seeds
-from hyperboard.solver.sparse import Entries, SparseBitset, runs_of, united, without
+from hyperboard.solver.sparse import SparseBitset
 
 
 def stride_plies(rules: Rules) -> int:
@@ -100,10 +101,7 @@ class Passes(Fixpoint[Bitset, SparseBitset]):
         super().__init__(division, backend, exchange, seeders(0))
         self._seeders, self._rules = seeders, self._ending.game.rules
         self._head_start, self._stride = 0, stride_plies(self._rules)
-        self._levels, self._words = (
-            by_color(lambda _: Levels(division)),
-            division.layout.slice_words,
-        )
+        self._levels = Levels(division)
         self._next_seeds: list[Seeds] = []  # for each channel
         self._saved: list[tuple[Bitset, Bitset]] = []  # each bitset, and what it was at ply 0
         # By the side that has won: the last ply's stayers, and the frontier before the last.
@@ -124,21 +122,61 @@ class Passes(Fixpoint[Bitset, SparseBitset]):
                 self._backend.copy(saved, bitset)
             for channel, seeds in zip(chain(*self._channels), self._later_seeds(), strict=True):
                 channel.seeds = seeds
-            found = by_color(lambda side: WonLost(*[SparseBitset(side, side)] * 2))
+            found = by_color(lambda side: WonLost(*[SparseBitset(side, side).emptied()] * 2))
         else:
             found = super()._set_up()
             self._seed_plies = max(channel.seeds.last_ply for channel in chain(*self._channels))
+            self._unlost = by_color(lambda side: self._backend.copy(self._unwon[side]))
         if not self._ending.game.castling:
-            seeds_now = (cast("Seeds", channel.seeds) for channel in chain(*self._channels))
-            self._next_seeds = [seeds.sooner(self._stride) for seeds in seeds_now]
+            waiting = (cast("Seeds", channel.seeds) for channel in chain(*self._channels))
+            self._next_seeds = [seeds.sooner(self._stride) for seeds in waiting]
         return found
 
     def _later_seeds(self) -> list[Seeds]:
-        """Return those that fall. Where the clock runs on into another table, all may."""
+        """Return those that fall. Where the clock runs on into another table, any may."""
         if not self._ending.game.castling:
             return self._next_seeds
         seeder, channels = self._seeders(self._head_start), chain(*self._channels)
         return [seeder.seeds(one.mover, one.exits).sooner(self._head_start) for one in channels]
+
+    def _back_up(self, ply: int) -> ByColor[WonLost[SparseBitset]]:
+        """The wins that stay are taken out too late to make a loss, and too soon to be found."""
+        lost = by_color(lambda side: self._lost(side, ply))
+        self._pass_ply(ply)
+        return by_color(lambda side: WonLost(self._won(side, ply), lost[side]))
+
+    def _skip_back_up(self, ply: int) -> None:
+        super()._skip_back_up(ply)
+        if ply >= 0:
+            self._pass_ply(ply)
+
+    def _pass_ply(self, ply: int) -> None:
+        """Take out the wins that stay at the next ply."""
+        backend, exchange = self._backend, self._exchange
+        if ply == 0:  # what has joined at once does so in all later passes
+            self._save()
+        for side in SIDES if self._head_start else ():
+            stayers = self._stayers_in(self._unwon[side], side, win_in(ply + 1))
+            for channel in self._channels[side]:
+                if channel.origins is not self._unwon[side]:
+                    backend.exclude(channel.origins, stayers)
+            own = len(stayers.blocks) * (self._unwon is self._reached)  # those are out already
+            self._stayers[side] = seen = exchange.with_halo(exchange.transpose(stayers))
+            backend.exclude(self._reached[side], replace(seen, blocks=seen.blocks[own:]))
+
+    def _stayers_in(self, bitset: Bitset, side: int, code: int) -> SparseBitset:
+        """Take a level out of a bitset. What that lacks has fallen, and leaves the level."""
+        stayers = self._backend.take(bitset, self._levels.pop(side, code))
+        self._levels.add(code, stayers)
+        return stayers
+
+    def _save(self) -> None:
+        bitsets = [*self._reached, *self._unwon, *self._unlost]
+        bitsets += [one for c in chain(*self._channels) for one in (c.origins, c.targets)]
+        for bitset, saved in self._saved:
+            self._backend.copy(bitset, saved)
+        distinct = {id(one): one for one in bitsets}.values()
+        self._saved = self._saved or [(one, self._backend.copy(one)) for one in distinct]
 
     def _frontier(self, channel: Channel[Bitset, SparseBitset], code: int) -> SparseBitset:
         """Add what finds the losses that fall by one ply, because a win fell by two.
@@ -147,59 +185,32 @@ class Passes(Fixpoint[Bitset, SparseBitset]):
         predecessor of those stayers, and of the ply before's frontier. The smaller set will do.
         """
         cells, waiting = super()._frontier(channel, code), 1 - channel.mover
-        if not (self._head_start and self._stride == 2 and result_of(code) == "win"):
-            return cells
-        if channel.targets is not self._reached[waiting]:
-            return cells
-        stayers = self._stayers.pop(waiting)
-        if is_in_step(code, self._rules):
-            self._fallers[waiting] = cells
-        elif code > win_in(0):
-            cells |= min(stayers, self._fallers.pop(waiting), key=SparseBitset.size)
+        is_quiet = channel.targets is self._reached[waiting]
+        if self._head_start and self._stride == 2 and is_quiet and result_of(code) == "win":
+            if is_in_step(code, self._rules):
+                self._fallers[waiting] = cells
+            elif code > win_in(0):
+                cells |= min(self._stayers[waiting], self._fallers[waiting], key=SparseBitset.size)
         return cells
 
     def _settle(
         self, ply: int, found: ByColor[WonLost[SparseBitset]]
     ) -> list[Decided[SparseBitset]]:
-        if ply == 1:  # what has joined at once does so in all later passes
-            self._save()
-        return super()._settle(ply, by_color(lambda side: self._fallen(side, ply, found[side])))
-
-    def _save(self) -> None:
-        bitsets = [*self._reached, *self._unwon]
-        bitsets += [one for c in chain(*self._channels) for one in (c.origins, c.targets)]
-        earlier = self._saved or [(one, None) for one in {id(one): one for one in bitsets}.values()]
-        self._saved = [(bitset, self._backend.copy(bitset, saved)) for bitset, saved in earlier]
+        found = by_color(lambda side: self._fallen(side, ply, found[side]))
+        return super()._settle(ply, found)
 
     def _fallen(self, side: int, ply: int, found: WonLost[SparseBitset]) -> WonLost[SparseBitset]:
-        """Take out the wins that stay at a ply, and return what of the found is new at it."""
-        backend, exchange, levels = self._backend, self._exchange, self._levels[side]
-        if self._head_start:
-            stayers = self._as_set(side, levels[win_in(ply)])
-            for channel in self._channels[side]:
-                if channel.origins is not self._reached[side]:
-                    backend.exclude(channel.origins, stayers)
-            self._stayers[side] = exchange.with_halo(exchange.transpose(stayers))
-            backend.exclude(self._reached[side], self._stayers[side])
-        won = self._move(side, win_in(ply), found.won)
-        lost = self._move(side, loss_in(ply), found.lost)
-        levels.put_away(kept=range(loss_in(ply), loss_in(ply + 1 + self._stride)))
-        return WonLost(won, lost)
+        """Leave out the losses that were known as soon, and note the levels for the next pass.
 
-    def _move(self, side: int, code: int, found: SparseBitset) -> SparseBitset:
-        """Bring positions to a level, and return those that were at a later one or at none."""
-        levels, cells = (
-            self._levels[side],
-            united([one.entries(self._words) for one in found.blocks]),
-        )
-        cells = without(cells, levels[code])
-        if result_of(code) == "loss" and not is_in_step(code, self._rules):
-            cells = without(cells, levels[code - 2])  # `_frontier` may have found these again
-        if len(cells.bits):
-            levels[code] = united([levels[code], cells])
-            for source in sources_of(code, self._rules):
-                levels[source] = without(levels[source], cells)
-        return self._as_set(side, cells)
-
-    def _as_set(self, side: int, cells: Entries) -> SparseBitset:
-        return SparseBitset(side, side, [runs_of(cells, self._words)] if len(cells.bits) else [])
+        A loss that stays is found only from what does not fall just then. That is so out of step,
+        and with the seeds of castling.
+        """
+        may_stay = self._ending.game.castling or not is_in_step(loss_in(ply), self._rules)
+        if may_stay:
+            self._stayers_in(self._unlost[side], side, loss_in(ply))
+        lost = self._backend.take(self._unlost[side], found.lost)
+        if ply:
+            self._levels.add(win_in(ply), found.won)
+        if may_stay:
+            self._levels.add(loss_in(ply), lost)
+        return WonLost(found.won, lost)

@@ -4,7 +4,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 from zlib_ng import zlib_ng
 
-from hyperboard.game.changes import NO_CHANGES, joined, parts_of
+from hyperboard.game.changes import CELL_SHIFT, NO_CHANGES, joined
 from hyperboard.runtime.arrays import Ints
 
 _SEAL_BYTES = 8
@@ -28,8 +28,8 @@ def unsealed_changes(token: str, side: int, chunk: int, record: bytes) -> bytes:
 def deflated_changes(changes: Ints, chunk_cells: int, level: int) -> bytes:
     if not len(changes):
         return b""
-    cells, clocks, codes = parts_of(changes)
-    planes = np.bincount(cells, minlength=chunk_cells), clocks, codes, codes >> 8
+    low, high, clocks = changes.astype("<i8", copy=False).view(np.uint8).reshape(-1, 8).T[:3]
+    planes = np.bincount(changes >> CELL_SHIFT, minlength=chunk_cells), clocks, low, high
     return zlib_ng.compress(np.concatenate(planes, dtype=np.uint8, casting="unsafe").data, level)
 
 

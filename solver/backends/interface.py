@@ -37,6 +37,10 @@ class Backend(ABC, Generic[Bitset, Sparse]):
         """Take cells out of a bitset."""
 
     @abstractmethod
+    def take(self, bitset: Bitset, cells: Sparse) -> Sparse:
+        """Do the same with own positions, and return those that it had."""
+
+    @abstractmethod
     def predecessors(
         self, frontier: Sparse, within: Bitset, unless: Bitset | None = None
     ) -> Sparse:

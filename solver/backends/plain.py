@@ -28,6 +28,13 @@ class NumpyBackend(DenseBackend):
     def exclude(self, bitset: DenseBitset, cells: SparseBitset) -> None:
         bitset.words[:] &= ~self._dense(cells, len(bitset.words))
 
+    def take(self, bitset: DenseBitset, cells: SparseBitset) -> SparseBitset:
+        if not cells.blocks:
+            return cells
+        had = self._kept(self._dense(cells, len(self._shares[cells.mover].own)), bitset, None)
+        self.exclude(bitset, had)
+        return had
+
     def predecessors(
         self, frontier: SparseBitset, within: DenseBitset, unless: DenseBitset | None = None
     ) -> SparseBitset:

@@ -48,6 +48,20 @@ class NumbaBackend(DenseBackend):
     def exclude(self, bitset: DenseBitset, cells: SparseBitset) -> None:
         self._change(bitset, cells, False)
 
+    def take(self, bitset: DenseBitset, cells: SparseBitset) -> SparseBitset:
+        had = SparseBitset(cells.side, cells.mover)
+        for runs in cells.blocks:
+            runs.check(bitset.words.shape[1])
+            slots, counts = self._shares[cells.mover].slots_of(runs.slices), runs.counts.copy()
+            words, bits = np.empty_like(runs.words), np.empty_like(runs.bits)
+            size = kernels.sets.take(bitset.words, slots, counts, *runs[2:], words, bits)
+            if 2 * size < len(bits):  # let go of the room
+                words, bits = words[:size].copy(), bits[:size].copy()
+            if size:
+                kept = counts > 0
+                had.blocks.append(Runs(runs.slices[kept], counts[kept], words[:size], bits[:size]))
+        return had
+
     def _change(self, bitset: DenseBitset, cells: SparseBitset, adds: bool) -> None:
         for runs in cells.blocks:
             runs.check(bitset.words.shape[1])

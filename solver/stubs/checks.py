@@ -137,6 +137,11 @@ class Stubs(Backend[StubBitset, StubSparse]):
     def exclude(self, bitset: StubBitset, cells: StubSparse) -> None:
         self._change("exclude", bitset, cells)
 
+    def take(self, bitset: StubBitset, cells: StubSparse) -> StubSparse:
+        require(cells.side == cells.mover, "take: the positions are not in their own share")
+        self._change("take", bitset, cells)
+        return cells
+
     def _move(self, name: str, within: StubBitset, *targets: StubBitset | StubSparse) -> None:
         is_own = within.mover == within.side or not self._division.is_transposed
         require(is_own, f"{name}: `within` lies in the other side's share")

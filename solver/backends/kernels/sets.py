@@ -71,3 +71,22 @@ def change(
         for entry in range(start, end):
             cells[words[entry]] = cells[words[entry]] & ~bits[entry] | bits[entry] & added
         start = end
+
+
+@kernel
+def take(
+    bitset: Annotated[Words, 2], slots: Ints, counts: Ints, words: Numbers, bits: Words,
+    out_words: Numbers, out_bits: Words,
+) -> int:  # fmt: skip
+    """Take runs out of a bitset. Write the entries that it had, and count them into `counts`."""
+    start = size = ZERO
+    for run in range(len(slots)):
+        cells, end, first = bitset[slots[run]], start + np.uint64(counts[run]), size
+        for entry in range(start, end):
+            word = words[entry]
+            had = cells[word] & bits[entry]
+            cells[word] ^= had
+            out_words[size], out_bits[size] = word, had
+            size += np.uint64(had != 0)
+        start, counts[run] = end, size - first
+    return int(np.int64(size))
