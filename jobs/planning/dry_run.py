@@ -160,6 +160,8 @@ def _run_stage(
     skipped = 0 if trace else max(0, min(plies, deepest - 1) - STEADY_PLY - 1)
     stubs = Stubs(division, STEADY_PLY + 1 if skipped else plies, accounts, trace)
     fixpoint, before = Fixpoint(division, stubs, stubs, stubs), accounts
+    if ending.metric.clock_plies:
+        stubs.estimator.passes()
     for ply, _ in enumerate(map(len, fixpoint.plies())):
         if trace:
             trace(f"# ply {ply} is decided")
@@ -167,7 +169,7 @@ def _run_stage(
             before = accounts.copy()
         elif ply == STEADY_PLY:
             accounts.repeat(before, skipped, skipped)
-    if further := len(head_starts_for(ending, plies)) - 1:  # the passes make the same calls too
+    if further := len(head_starts_for(ending, plies)) - 1:  # none does more than the first
         accounts.repeat(at_start, further, further)
     _unwon = fixpoint.unwon  # is all that writing needs
     del fixpoint

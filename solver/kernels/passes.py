@@ -44,9 +44,9 @@ def fold(
                 bits &= bits - ONE
             entry += ONE
     total = np.uint32(0)
-    for cell in range(len(ends)):
-        total += ends[cell]
-        ends[cell] = total
+    for place in range(len(ends)):
+        total += ends[place]
+        ends[place] = total
     changes = np.empty(total + 1, np.int64)  # with a place for what a flipped bit may add
     for one in range(len(lists)):
         addresses = array_at(lists[one, _ADDRESSES], lists[one, _SIZE], np.int64)

@@ -27,7 +27,8 @@ from hyperboard.solver.stubs.loads import Load
 _NUMBERS = itertools.count()
 WORD_BYTES, LINK_BYTES, SLOT_BYTES = 8, 32, 64
 CODED_ENTRY_BYTES, CODED_SEED_BYTES = 3, 1  # after the codec; seeds are more regular
-FOLDED_WORD_BYTES = 64 * 64  # of cells that have two changes with the clock, and their copies
+FOLDED_WORD_BYTES = 1200  # for two passes' entries, and those that end a fall
+LEVEL_ENTRIES = 16  # for each word, with those of the seeds
 SORTED_ENTRY_BYTES = 64  # with the copies that dealing makes
 # The share of the words that the most crowded ply touches, by the side to move. White has the
 # better men. docs/dry-run.md shows how well these fit.
@@ -194,6 +195,18 @@ class Estimator:
         ghosts = self.blocks(mover, 0, density := min(1, sum(one.shared for one in blocks)))
         self.accounts.hold_briefly(density * load.ghosts * self._entry_bytes())
         return ghosts
+
+    def passes(self) -> None:
+        """Book what `Passes` keeps beside one pass: the levels, the losses, and each bitset's copy."""
+        channels = 1 + self._layout.ending.game.rules.must_capture
+        words = sum(
+            (one.own * (1 + self._division.is_transposed) + one.ghosts + one.conversions) * channels
+            + 2 * one.own
+            for one in self._loads
+        )
+        entry_bytes = CODED_ENTRY_BYTES if self._are_coded else ENTRY_BYTES
+        levels_bytes = self._loads.white.own * LEVEL_ENTRIES * entry_bytes
+        self.accounts.hold(self, words * WORD_BYTES + levels_bytes)
 
     def writing(self, batch_factor: int, waiting_entries: int) -> None:
         own = self._loads.white.own

@@ -78,6 +78,12 @@ def test_ranks_layouts_and_formats_change_nothing(tmp_path):
         assert digest_of(call(command, *words)) == digest
 
 
+def test_transposing_ranks_keep_the_levels_between_passes(tmp_path):
+    prepare(name := "KQvKR.4x4.dtm50", tmp_path)
+    digest = call("stats", *reading(name)).rows[0]["digest"]
+    assert digest_of(run(*solving(name, tmp_path), ranks=5)) == digest
+
+
 def test_a_stop_in_a_later_pass(tmp_path):
     prepare(name := "KQvKR.4x4.dtm50", tmp_path)
     stop_when(lambda fields: fields["ply"] >= 70, name, tmp_path)

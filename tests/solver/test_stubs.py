@@ -136,6 +136,8 @@ MISTAKES = {
     "include: the sets lie in different": calling(
         lambda s: s.include(ORIGINS, replace(FOUND, mover=BLACK))
     ),
+    "copy: the sets differ": calling(lambda s: s.copy(ORIGINS, StubBitset(BLACK, WHITE))),
+    "take: the positions are not in their own": calling(lambda s: s.take(ORIGINS, BARE)),
     "no room for ghosts": calling(lambda s: s.exclude(ORIGINS, replace(FOUND, has_ghosts=True))),
     "lies in the other side's share": calling(
         lambda s: s.predecessors(FRONTIER, replace(ORIGINS, mover=BLACK))
