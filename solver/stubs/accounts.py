@@ -197,7 +197,7 @@ class Estimator:
         return ghosts
 
     def passes(self) -> None:
-        """Book what `Passes` keeps beside one pass: the levels, the losses, and each bitset's copy."""
+        """Book what `Passes` keeps besides: the levels, the losses, and a copy of each bitset."""
         channels = 1 + self._layout.ending.game.rules.must_capture
         words = sum(
             (one.own * (1 + self._division.is_transposed) + one.ghosts + one.conversions) * channels
