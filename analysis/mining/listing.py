@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from hyperboard.analysis.probing.notation import in_turns, pgn_game, pgn_text, sans_of
+from hyperboard.analysis.probing.notation import in_turns, sans_of, score
+from hyperboard.analysis.probing.pgn import pgn_game
 from hyperboard.analysis.probing.wording import depth
 from hyperboard.game.fen import Fen
 from hyperboard.game.men import SIDE_NAMES
@@ -54,7 +55,9 @@ def _epd(entry: Entry, _: str) -> str:
 
 
 def _pgn(entry: Entry, title: str) -> str:
-    return pgn_text(pgn_game(Fen(entry.position), entry.moves, entry.result, title, entry.text))
+    start, tags = Fen(entry.position), {"Result": score(entry.position.side, entry.result)}
+    turns = in_turns(start, sans_of(entry.position, entry.moves))
+    return pgn_game(tags | {"Event": title}, start, entry.text, turns)
 
 
 # By format. Each also takes the list's title, which is PGN's event.

@@ -2,13 +2,11 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hyperboard.game.fen import Fen
 from hyperboard.game.men import WHITE
 from hyperboard.game.position import Move, Position
-from hyperboard.game.python_chess import python_chess
-from hyperboard.game.rules import CHESS
 from hyperboard.game.values import Result
 
 
@@ -69,26 +67,3 @@ def score(side: int, result: Result | None) -> str:
     if result in ("win", "loss"):
         return "1-0" if (result == "win") == (side == WHITE) else "0-1"
     return "1/2-1/2" if result else "*"
-
-
-def pgn_game(
-    start: Fen, moves: Sequence[Move], result: Result | None, event: str, comment: str
-) -> Any:
-    """Return a `chess.pgn.Game` on the 8x8 board. `result` is for the side to move."""
-    chess = python_chess("PGN", "pgn")
-    game = chess.pgn.Game()
-    game.headers.update(
-        Event=event, Result=score(start.position.side, result), SetUp="1", FEN=str(start)
-    )
-    if (rules := start.position.game.rules) != CHESS:
-        game.headers["Variant"] = rules.name.title()
-    elif game.board().chess960:
-        game.headers["Variant"] = "Chess960"
-    game.comments = [comment] if comment else []
-    game.add_line(chess.Move.from_uci(move.uci(chess960=True)) for move in moves)
-    return game
-
-
-def pgn_text(game: Any) -> str:
-    """Export a game in lines of up to 80 characters. Printed, it ends with a blank line."""
-    return f"{game.accept(python_chess('PGN', 'pgn').pgn.StringExporter())}\n"

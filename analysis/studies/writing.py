@@ -5,23 +5,14 @@ from itertools import groupby
 from typing import Any
 
 from hyperboard.analysis.probing.notation import Notation, filled
+from hyperboard.analysis.probing.pgn import WIDTH, pgn_game, remark
 from hyperboard.analysis.studies.rivals import DUAL, TIME_LOSER, UNCLEAR, UNSETTLED
 from hyperboard.analysis.studies.trees import DEFENCE, TRY, Step
 from hyperboard.game.fen import Fen
-from hyperboard.game.rules import CHESS, RULES
 
-WIDTH = 80
 _RIVALS = {DUAL: "dual", UNCLEAR: "also wins", TIME_LOSER: "loses time", UNSETTLED: "open"}
 _LABELS = _RIVALS | {TRY: "try", DEFENCE: "or"}
 _NAGS = {"!": " $1", "?": " $2", "": ""}
-_ROSTER = {
-    "Event": "?",
-    "Site": "?",
-    "Date": "????.??.??",
-    "Round": "?",
-    "White": "?",
-    "Black": "?",
-}
 _INDENT = "    "
 
 
@@ -94,18 +85,11 @@ def _movetext(steps: Sequence[Step]) -> Iterator[str]:
         yield Notation().turn(step.before, step.move, is_first) + _NAGS[_mark(step)]
         is_labelled = step.role in _RIVALS
         if is_labelled:
-            yield f"{{ {_LABELS[step.role]} }}"
+            yield remark(_LABELS[step.role])
         for line in step.variations:
             yield from ("(", *_movetext(line), ")")
         is_first = is_labelled or bool(step.variations)
 
 
 def as_pgn(tags: Mapping[str, str], start: Fen, comment: str, steps: Sequence[Step]) -> str:
-    """Return a game. Printed, it ends with a blank line."""
-    tags = _ROSTER | {"Result": "*"} | dict(tags) | {"SetUp": "1", "FEN": str(start)}
-    if (rules := start.position.game.rules) != CHESS:
-        tags["Variant"] = rules.name.title() if rules.name in RULES else rules.name
-    escaped = {name: text.replace("\\", "\\\\").replace('"', '\\"') for name, text in tags.items()}
-    remark = ["{", *comment.replace("}", "").split(), "}"] * bool(comment)
-    moves = filled([" ".join(remark), *_movetext(steps), tags["Result"]], WIDTH)
-    return "\n".join([*(f'[{name} "{text}"]' for name, text in escaped.items()), "", *moves, ""])
+    return pgn_game(tags, start, comment, _movetext(steps))

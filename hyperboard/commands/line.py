@@ -2,11 +2,13 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from typing import Any
 
 from hyperboard.analysis.mining.listing import Entry
 from hyperboard.analysis.probing.line import LEGEND, MARKS, LineMove, best_line, phases
-from hyperboard.analysis.probing.notation import paragraph, pgn_game, pgn_text
+from hyperboard.analysis.probing.notation import Notation, paragraph, score
+from hyperboard.analysis.probing.pgn import pgn_game, remark
 from hyperboard.analysis.probing.sources import TABLES
 from hyperboard.analysis.probing.wording import verdict
 from hyperboard.commands import listing, positions
@@ -17,7 +19,7 @@ from hyperboard.game.men import has_both_sides
 from hyperboard.game.values import Value
 
 _WIDTH = 80
-_NAGS = {"!": 1, "[]": 7}
+_NAGS = {"!": " $1", "[]": " $7"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,22 +51,28 @@ def _json(fen: Fen, value: Value, line: list[LineMove], source: str) -> str:
     return json.dumps({**fields, **more, "moves": list(map(_fields, line))})
 
 
-def _pgn(fen: Fen, value: Value, line: list[LineMove]) -> str:
-    event, moves = f"Best play in {Material.of(fen.position.men)}", [ply.move for ply in line]
-    game = pgn_game(fen, moves, value.result, event, verdict(fen.position, value))
-    for ply, node in zip(line, game.mainline(), strict=True):
-        node.nags = {_NAGS[ply.mark]} if ply.mark in _NAGS else set()
-        node.comments = ["only best"] * (ply.mark == MARKS["only_best"])
+def _movetext(line: list[LineMove]) -> Iterator[str]:
+    is_first = True
+    for ply in line:
+        yield Notation().turn(ply.before, ply.move, is_first) + _NAGS.get(ply.mark, "")
+        comments = ["only best"] * (ply.mark == MARKS["only_best"])
         if ply.move.converts and has_both_sides(men := ply.move.after.men):
-            node.comments.append(str(Material.of(men)))
-    return pgn_text(game)
+            comments.append(str(Material.of(men)))
+        yield from map(remark, comments)
+        is_first = bool(comments)
+
+
+def _pgn(fen: Fen, value: Value, line: list[LineMove]) -> str:
+    event, result = Material.of(fen.position.men), score(fen.position.side, value.result)
+    tags = {"Event": f"Best play in {event}", "Result": result}
+    return pgn_game(tags, fen, verdict(fen.position, value), _movetext(line))
 
 
 def run(options: Namespace) -> int:
     with positions.oracle_of(options) as oracle:
         fen = positions.fen_reader(options, oracle.folder)(" ".join(options.fen))
         shared.note_unused_pieces(options)
-        form = listing.format_of(options, fen.position.game)
+        form = listing.format_of(options)
         value, line = oracle.value(fen.position, fen.clock), list(best_line(oracle, fen))
         source = oracle.source(fen.position, value)
     if form == "json":

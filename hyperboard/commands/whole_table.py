@@ -37,7 +37,7 @@ def opened(options: Namespace) -> Iterator[Sweep]:
     with world.on_all(lambda: Folder(options.dir)) as folder:
         game = world.on_root(lambda: folder.complete(shared.game_of(options), material))
         if "format" in options:
-            world.on_all(lambda: listing.format_of(options, game.for_material(material)))
+            world.on_all(lambda: listing.format_of(options))
         yield Sweep(world, folder, game, material, options.metric)
 
 

@@ -1,15 +1,16 @@
 """Castling rights: the moves against python-chess, and the tables against the checkers."""
 
+import io
 import random
 import shutil
 from collections import Counter
 
-import chess
+import chess.pgn
 import pyffish
 import pytest
 
 import hyperboard
-from hyperboard.analysis.probing.notation import pgn_game, pgn_text
+from hyperboard.analysis.probing.pgn import pgn_game
 from hyperboard.analysis.probing.uci import Engine
 from hyperboard.game.fen import read_fen
 from hyperboard.game.rules import RULES
@@ -119,8 +120,9 @@ def test_a_probe_solves_what_it_needs(tables, tmp_path):
 def test_pgn_castles_in_chess960():
     start = read_fen("8/8/8/8/8/8/7k/RK6 w Q")
     castle = next(move for move in start.position.moves() if move.castle)
-    game = pgn_game(start, [castle], "win", "", "")
-    assert game.headers["Variant"] == "Chess960" and "1. O-O-O" in pgn_text(game)
+    game = chess.pgn.read_game(io.StringIO(pgn_game({}, start, "", [start.position.san(castle)])))
+    assert game.headers["Variant"] == "Chess960" and game.next().move.uci() == "b1a1"
+    assert "Variant" not in pgn_game({}, read_fen("8/8/8/8/8/8/7k/R3K3 w Q"), "", [])
 
 
 @pytest.mark.parametrize(("chess960", "best"), [("false", "e1g1"), ("true", "e1h1")])

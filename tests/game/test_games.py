@@ -154,7 +154,18 @@ def test_a_line_keeps_the_men_of_its_first_table():
     call("solve", "KXvK", *game, "--piece", "X=D")
     (row,) = call("line", "3k/4/1y2/KX2 w", "--json").rows
     assert any(move["converts"] for move in row["moves"]) and row["moves"][-1]["san"][-1] == "#"
-    assert "no fairy men" in refused("line", "7k/8/8/8/8/8/8/KX6 w", "--piece=X=W", "--format=pgn")
+
+
+@pytest.mark.parametrize("name", ["KQvKR.4x4.shatranj", "KCvK.5x4.capablanca", "KPvK.gardner"])
+def test_cook_reads_the_pgn_of_a_named_game(name):
+    material, *options = reading(f"{name}.dtm")
+    first = call("maximals", material, *options).rows[-1]
+    for words in (("line", first["fen"]), ("maximals", material, "--limit", 1)):
+        text = call(*words, *options[:-1], "--format", "pgn").out
+        Path("games.pgn").write_text(text)
+        rows = call("cook", "games.pgn", "--dir", options[-2], "--json", status=None).rows
+        assert f'[Variant "{name.rpartition(".")[2].title()}"]' in text
+        assert rows and not any("error" in row for row in rows)
 
 
 def test_a_manifest_and_scripts_carry_the_definitions():

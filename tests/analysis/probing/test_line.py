@@ -8,7 +8,7 @@ import chess.pgn
 import pytest
 
 import hyperboard
-from tests.helpers.running import call, refused
+from tests.helpers.running import call
 
 PAWN = "8/8/8/8/8/1k6/6P1/3K4 w - - 0 1"
 
@@ -54,4 +54,4 @@ def test_draws_mates_and_other_boards(tables):
         assert call("line", fen, "--dir", tables("KQvK"), "--json").rows[0]["moves"] == []
     words = "line", "3k/4/RK2 b", "--dir", tables("KRvK", board="4x3")
     assert "#" in call(*words).out
-    assert "PGN is for the 8x8 board" in refused(*words, "--format", "pgn")
+    assert '[FEN "3k/4/RK2 b - - 0 1"]' in call(*words, "--format", "pgn").out
