@@ -23,6 +23,7 @@ def _costs(row: Row) -> list[tuple[str, str]]:
     size = {key: format_bytes(value) for key, value in row.items() if "bytes" in key}
     ranks = f"{counted(row['ranks'], 'rank')}, {counted(row['nodes'], 'node')}"
     time = f"{format_seconds(row['expected_seconds'])} (at most {format_seconds(row['seconds'])})"
+    source = f"by a pilot on {row['pilot_board']}" if row["pilot_board"] else "without a pilot"
     return [
         ("Size", f"{'up to ' * (row.get('jobs', 1) > 1)}{ranks}"),
         ("Memory", f"{size['peak_bytes_per_rank']} on the fullest rank"),
@@ -34,7 +35,7 @@ def _costs(row: Row) -> list[tuple[str, str]]:
         ),
         (
             "Packed",
-            f"{size['expected_packed_bytes']}, "
+            f"{size['expected_packed_bytes']} ({source}), "
             f"{size['expected_packed_peak_disk_bytes']} at the peak",
         ),
         ("Journal", f"{size['expected_journal_bytes']} (at most {size['journal_bytes']})"),

@@ -12,6 +12,7 @@ from hyperboard.commands.output import emit, note
 from hyperboard.jobs.planning.budget import Allotment, Row, scaling, table_rows, total_row
 from hyperboard.jobs.planning.dry_run import check_ranks, dry_run
 from hyperboard.jobs.planning.order import with_smaller
+from hyperboard.jobs.planning.pilot import USUAL_SECONDS, pilots_for
 from hyperboard.jobs.planning.plot import check_plot, plot_scaling
 from hyperboard.jobs.planning.sizing import Sizer
 from hyperboard.jobs.slurm.batch_jobs import NoFitError, group_tables
@@ -34,6 +35,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--memory", type=shared.size, metavar="SIZE", help="does each table fit in this, a rank?")
     add("--time", type=shared.duration, metavar="TIME", help="does each table end within this?")
     add("--jobs", action="store_true", help="size each job as submit would; --job-file does too")
+    piloting = f"solve on a small board, for the packed sizes ({USUAL_SECONDS}s with --pack)"
+    add("--pilot", type=shared.duration, metavar="TIME", help=piloting)
     add("--plot", type=Path, metavar="FILE", help="draw time and cost by nodes: .png, .svg or .pdf")
     add("--trace", action="store_true", help="print the instructions")
 
@@ -90,7 +93,8 @@ def run(options: Namespace) -> int:
         trace = note if options.json else print
         dry_run(named[0], jobs[0].ranks, sizer.plies(named[0]), options.layout, trace)
 
-    rows = table_rows(jobs, sizer)
+    pilot_seconds = USUAL_SECONDS * options.pack if options.pilot is None else options.pilot
+    rows = table_rows(jobs, sizer, pilots_for(endings, pilot_seconds, note))
     last: Row = {} if is_one else total_row(jobs, rows) | {"metric": named[0].metric.name}
     last |= {"missing": [str(one.material) for one in needed], "scaling": scaling(endings, sizer)}
     if site or options.memory is not None or options.time is not None:

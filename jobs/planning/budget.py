@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from hyperboard.jobs.planning.dry_run import MOST_RANKS, least_bytes_per_rank
 from hyperboard.jobs.planning.order import prerequisites
+from hyperboard.jobs.planning.pilot import Pilot
 from hyperboard.jobs.planning.sizing import PAYING_GAIN, Sizer
 from hyperboard.layouts.ending import Ending
 
@@ -34,8 +35,9 @@ class Allotment(NamedTuple):
     ranks: int
 
 
-def _row(ending: Ending, ranks: int, seconds: float, sizer: Sizer) -> Row:
+def _row(ending: Ending, ranks: int, seconds: float, sizer: Sizer, pilot: Pilot | None) -> Row:
     plan, expected = sizer.plan(ending, ranks), sizer.forecast(ending, ranks)
+    expected = expected._replace(packed_bytes=pilot.packed_bytes) if pilot else expected
     bounds = plan.seconds(sizer.speeds, 1 + sizer.settings.confirm)
     kept_bytes = expected.packed_bytes if sizer.settings.pack else expected.table_bytes
     for phase, one in expected.phases._asdict().items():
@@ -55,6 +57,7 @@ def _row(ending: Ending, ranks: int, seconds: float, sizer: Sizer) -> Row:
         "expected_table_bytes": kept_bytes,
         "expected_plain_bytes": expected.table_bytes,
         "expected_packed_bytes": expected.packed_bytes,
+        "pilot_board": str(pilot.board) if pilot else None,
         "expected_journal_bytes": expected.journal_bytes,
         "expected_peak_disk_bytes": working_bytes,
         "expected_packed_peak_disk_bytes": working_bytes + 2 * expected.packed_bytes,
@@ -74,9 +77,11 @@ def _row(ending: Ending, ranks: int, seconds: float, sizer: Sizer) -> Row:
     }
 
 
-def table_rows(jobs: Sequence[Allotment], sizer: Sizer) -> dict[Ending, Row]:
+def table_rows(
+    jobs: Sequence[Allotment], sizer: Sizer, pilots: Mapping[Ending, Pilot]
+) -> dict[Ending, Row]:
     return {
-        ending: _row(ending, ranks, seconds, sizer)
+        ending: _row(ending, ranks, seconds, sizer, pilots.get(ending))
         for endings, ranks in jobs
         for ending, seconds in sizer.job_seconds(endings, ranks).items()
     }
@@ -116,6 +121,7 @@ def total_row(jobs: Sequence[Allotment], rows: Mapping[Ending, Row]) -> Row:
         **{key: sum(row[key] for row in rows.values()) for key in _SUMMED},
         **{key: max((row[key] for row in rows.values()), default=0) for key in _LARGEST},
         **{peak: _peak_disk_bytes(jobs, rows, peak, kept) for peak, kept in _PEAKS.items()},
+        "pilot_board": next((row["pilot_board"] for row in rows.values()), None),
         "chain": [str(ending.material) for ending in chain],
         "chain_seconds": sum(rows[ending]["expected_seconds"] for ending in chain),
     }

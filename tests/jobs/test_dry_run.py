@@ -172,3 +172,18 @@ def test_more_nodes_stop_paying_and_share_one_file_system():
 )
 def test_bad_input_is_refused(words, cause):
     assert cause in refused("dry-run", *words)
+
+
+def test_a_pilot_sizes_a_packed_table_that_the_men_do_not(tmp_path):
+    words = "KNNvKB", "--board", "6x6", "--pack"  # nearly all drawn
+    (*_, solved) = call("solve", *words, "--dir", tmp_path / "real", "--json").rows
+    size_bytes = Path(solved["path"]).stat().st_size
+    whole, small, none = (report(*words, "--pilot", time) for time in ("1h", "1s", "0"))
+    assert [row["pilot_board"] for row in (whole, small, none)] == ["6x6", "5x5", None]
+    assert whole["expected_table_bytes"] == pytest.approx(size_bytes, rel=0.01)
+    assert size_bytes < small["expected_table_bytes"] < none["expected_table_bytes"] / 2
+
+
+def test_a_pilot_is_left_out_where_none_fits():
+    assert report("KQRBvKQN", "--pack", "--ranks", 8)["pilot_board"] is None
+    assert report("KRRvKN", "--castling", "KQ", "--pilot", "0.9s")["pilot_board"] is None
