@@ -15,7 +15,7 @@ from hyperboard.layouts.layout import Layout
 from hyperboard.runtime.arrays import Codes, Ints
 from hyperboard.runtime.errors import FaultError
 from hyperboard.solver.compiled import kernels
-from hyperboard.solver.passes import is_in_step, mate_of, sources_of
+from hyperboard.solver.head_starts import is_in_step, mate_of, sources_of
 from hyperboard.solver.sparse import Entries, united, without
 
 Recall = Callable[[int], Sequence[tuple[int, Entries]]]  # what a pass decided, by value
@@ -28,11 +28,9 @@ class Fold:
         self._lists = np.array([self._row(*one) for one in self._ends], np.int64).reshape(-1, 6)
         later = [sum(other > axis for other in layout.inner) for axis in layout.inner]
         strides = layout.squares ** np.array(later or [0])  # in logical order
-        rows = strides[:-1] @ layout.outer_squares()
-        self._stride = int(strides[-1])
-        self._firsts = np.add.outer(
-            rows, np.arange(layout.parts) * WORD_BITS * self._stride
-        ).ravel()
+        rows, self._stride = strides[:-1] @ layout.outer_squares(), int(strides[-1])
+        parts = np.arange(layout.parts) * WORD_BITS * self._stride
+        self._firsts = np.add.outer(rows, parts).ravel()  # [word] -> its first cell
         self._room = np.empty(layout.slice_cells, np.uint32)
 
     def _ends_of_falls(
@@ -63,9 +61,7 @@ class Fold:
     def changes(self, number: int, codes: Codes) -> Ints:
         """Fill in a slice's wins and losses, and return its changes. Slices must come in order."""
         start = number * self._layout.slice_words
-        return kernels.passes.fold(
-            self._lists, start, self._firsts, self._stride, codes, self._room
-        )
+        return kernels.fold.fold(self._lists, start, self._firsts, self._stride, codes, self._room)
 
     def close(self) -> None:
         if self._lists[:, 2].any():

@@ -16,7 +16,7 @@ from hyperboard.layouts.layout import DEFAULT_SCHEME, Layout
 from hyperboard.layouts.partition import Division
 from hyperboard.runtime.errors import InputError
 from hyperboard.solver.fixpoint import Fixpoint
-from hyperboard.solver.passes import head_starts_for
+from hyperboard.solver.head_starts import head_starts_for
 from hyperboard.solver.stubs.accounts import WORD_BYTES, Accounts
 from hyperboard.solver.stubs.checks import Stubs
 from hyperboard.solver.stubs.loads import require

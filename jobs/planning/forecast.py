@@ -16,8 +16,8 @@ from hyperboard.layouts.ending import Ending
 from hyperboard.layouts.layout import CHUNK_AXES, Layout
 from hyperboard.layouts.partition import MOST_RANKS_WITHOUT_TRANSPOSING
 from hyperboard.solver.exchange import hops
+from hyperboard.solver.head_starts import head_starts_for
 from hyperboard.solver.moves import Capture, captures_of
-from hyperboard.solver.passes import head_starts_for
 from hyperboard.solver.seeds import MOST_PLAIN_WORDS
 from hyperboard.storage.format import chunk_cells_for
 from hyperboard.storage.shards import MOST_SHARDS

@@ -80,5 +80,5 @@ def pilots_for(
 
 
 def _scaled(ending: Ending, small: Ending, size_bytes: int) -> int:
-    density = (ending.board.squares / small.board.squares) ** BYTES_BY_SQUARES
+    density: float = (ending.board.squares / small.board.squares) ** BYTES_BY_SQUARES
     return FILE_BYTES + round((size_bytes - FILE_BYTES) * density * ending.cells / small.cells)

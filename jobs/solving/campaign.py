@@ -75,7 +75,8 @@ def _check_fit(job: Job, missing: Sequence[Ending], available_bytes: int) -> Non
     is_small = layout.slices <= MOST_SLICES_TO_SIMULATE
     is_sure = is_small and SURE_FIT_FACTOR * needed <= available_bytes
     if not is_sure and (needed <= available_bytes or is_small):
-        needed, bound = dry_run(largest, ranks, 2, settings.layout).peak_bytes_per_rank, "about"
+        plan = replace(dry_run(largest, ranks, 2, settings.layout), packs=settings.pack)
+        needed, bound = plan.peak_bytes_per_rank, "about"
     if settings.backend == "numpy":
         needed += (
             NUMPY_BYTES_PER_WORD

@@ -24,8 +24,9 @@ from hyperboard.solver.backends.interface import Backend
 from hyperboard.solver.compiled import kernels as solver_kernels
 from hyperboard.solver.exchange import Exchange
 from hyperboard.solver.fixpoint import Fixpoint
+from hyperboard.solver.head_starts import counted, head_starts_for
 from hyperboard.solver.moves import shares_of
-from hyperboard.solver.passes import Passes, counted, head_starts_for
+from hyperboard.solver.passes import Passes
 from hyperboard.solver.seeds import Seeder
 from hyperboard.solver.sparse import SparseBitset
 from hyperboard.solver.values import values_of

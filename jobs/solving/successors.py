@@ -12,7 +12,7 @@ from hyperboard.game.men import WHITE
 from hyperboard.game.values import plies_of
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.arrays import Codes, Ints
-from hyperboard.solver.passes import as_seeds
+from hyperboard.solver.head_starts import as_seeds
 from hyperboard.solver.seeds import Lookup
 from hyperboard.storage.bulk import look_up
 from hyperboard.storage.folder import Folder

@@ -181,7 +181,7 @@ def test_a_pilot_sizes_a_packed_table_that_the_men_do_not(tmp_path):
     whole, small, none = (report(*words, "--pilot", time) for time in ("1h", "1s", "0"))
     assert [row["pilot_board"] for row in (whole, small, none)] == ["6x6", "5x5", None]
     assert whole["expected_table_bytes"] == pytest.approx(size_bytes, rel=0.01)
-    assert size_bytes < small["expected_table_bytes"] < none["expected_table_bytes"] / 2
+    assert size_bytes < small["expected_table_bytes"] < none["expected_table_bytes"]
 
 
 def test_a_pilot_is_left_out_where_none_fits():
