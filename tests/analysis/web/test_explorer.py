@@ -24,6 +24,8 @@ def server(tables, tmp_path_factory):
     folder = joined(tmp_path_factory.mktemp("explored"), tables("KPvK", metric="dtm"))
     call("solve", "KXvK", "--board", "11x3", "--piece", "X=RN", "--dir", folder)
     call("solve", "RvN", "--board", "4x4", "--rules", "giveaway", "--dir", folder)
+    call("solve", "KRvK", "--board", "5x4", "--castling", "K", "--metric", "dtm50", "--dir", folder)
+    call("solve", "KPvKN", "--board", "4x4", "--rules", "shatranj", "--dir", folder)
     with serving(folder) as server:
         yield server
 
@@ -242,3 +244,19 @@ def test_the_report_steps_on_the_same_board_and_keeps_a_fen_s_fields_together(
     code = it("figcaption code").first
     assert code.text_content() == it(".gallery svg").first.get_attribute("aria-label")
     assert code.locator("span").evaluate("span => span.getClientRects().length") == 1
+
+
+def test_castling_the_clock_and_a_named_game(visit):
+    it = visit()
+    it.paste("k4/5/5/2K1R w K - 99 1")
+    it.shows("k4/5/5/2K1R w K")
+    expect(it("#verdict")).to_contain_text("draw")
+    it.paste("k4/5/5/2K1R w K - 0 1")
+    expect(it("#verdict")).to_contain_text("White wins")
+    it.drag("c1", "e1")
+    it.shows("k4/5/5/2RK1 b -")
+
+    it = visit("?rules=shatranj&fen=1n1k/P3/4/K3_w")
+    it("#choices > *").get_by_text("axb4=Q").click()
+    it.shows("1Q1k/4/4/K3 b")
+    expect(it("#verdict")).to_contain_text("White")
