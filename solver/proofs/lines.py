@@ -30,7 +30,7 @@ def _plies(arena: Arena, moves: list[Move], attacker: int) -> list[int]:
     rows = np.array([(arena.find(cell), cell.lane, cell.bit) for cell in cells], np.int64)
     plies = np.full(len(moves), -1, np.int64)
     kernels.strategy.find_plies(arena.graph, rows, cells[0].side ^ attacker, plies)
-    return list(np.where(rows[:, 0] > 0, plies, -1).tolist())  # a leaf has no place in it
+    return list(plies.tolist())
 
 
 def winning_line(

@@ -274,13 +274,13 @@ def win_afresh(graph: Graph, geometry: Geometry, bench: Bench, node: int) -> Non
 
 @kernel
 def find_plies(graph: Graph, cells: Rows, parity: int, plies: Ints) -> None:
-    """Fill in the plies that decided some cells, given as slice, lane and bit."""
+    """Fill in the plies that decided some cells, given as slice, lane and bit. Slice 0 has none."""
     words, at = graph.words, graph.tallies[TOP]
     while at < graph.tallies[JOURNAL]:
         lanes = words[at + 2]
         for index in range(len(cells) if (words[at + 1] & 1) == parity else 0):
             slice_, lane, bit = cells[index, 0], cells[index, 1], cells[index, 2]
-            if words[at] == graph.slices[slice_, PLACE] and lanes >> lane & 1:
+            if slice_ and words[at] == graph.slices[slice_, PLACE] and lanes >> lane & 1:
                 word = words[at + 3 + count_squares(lanes & ~(-1 << lane))]
                 plies[index] = words[at + 1] if word >> bit & 1 else plies[index]
         at += 3 + count_squares(lanes)

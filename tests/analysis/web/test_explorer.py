@@ -259,4 +259,4 @@ def test_castling_the_clock_and_a_named_game(visit):
     it = visit("?rules=shatranj&fen=1n1k/P3/4/K3_w")
     it("#choices > *").get_by_text("axb4=Q").click()
     it.shows("1Q1k/4/4/K3 b")
-    expect(it("#verdict")).to_contain_text("White")
+    expect(it("#verdict")).to_contain_text("White wins")
