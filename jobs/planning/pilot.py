@@ -18,7 +18,7 @@ from hyperboard.jobs.solving.scratch import scratch_folder
 from hyperboard.jobs.solving.settings import Settings
 from hyperboard.jobs.solving.stop_condition import StopCondition
 from hyperboard.layouts.ending import Ending
-from hyperboard.runtime.errors import InputError
+from hyperboard.runtime.errors import InputError, StorageError
 from hyperboard.runtime.tuning import keep_freed_memory
 from hyperboard.runtime.units import format_seconds
 from hyperboard.runtime.world import World
@@ -74,8 +74,11 @@ def pilots_for(
             small = [_moved(ending, board) for ending in endings]
         if small and (seconds := _seconds(small, most_seconds)) <= most_seconds:
             note(f"solving a pilot on {board}, for about {format_seconds(seconds)}")
-            sizes = zip(endings, small, _packed_bytes(small), strict=True)
-            return {one[0]: Pilot(board, _scaled(*one)) for one in sizes}
+            try:
+                sizes = zip(endings, small, _packed_bytes(small), strict=True)
+                return {one[0]: Pilot(board, _scaled(*one)) for one in sizes}
+            except (InputError, StorageError) as error:  # this machine lacks the memory or the disk
+                note(f"the pilot failed: {error}")
     return {}
 
 

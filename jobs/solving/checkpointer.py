@@ -116,7 +116,7 @@ class Checkpointer:
                 self.draft.commit(self._stage)
         checkpoint = checkpoints.Checkpoint(
             self._path(),
-            checkpoints.CHECKPOINT_VERSION,
+            checkpoints.version_for(self._work.ending),
             self._work.ending.name,
             self._built_from,
             self.layout.name,

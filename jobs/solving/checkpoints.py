@@ -25,9 +25,13 @@ from hyperboard.runtime.errors import DamagedWorkError
 from hyperboard.runtime.world import World
 from hyperboard.storage.draft import Draft
 
-CHECKPOINT_VERSION = 2
 IDENTITY = "version", "ending", "built_from", "layout"  # the fields that say which work it saves
 JOURNALS_LINK = "journals"  # in a run's folder, if they lie elsewhere
+
+
+def version_for(ending: Ending) -> int:
+    """In version 3, a journal's later passes have only the positions that fall."""
+    return 3 if ending.metric.clock_plies else 2
 
 
 def journal_path(run_folder: Path, rank: int) -> Path:
@@ -144,7 +148,7 @@ def find_usable(
             continue
         if fields is None:
             damage = "it does not match its checksum"
-        elif fields["version"] > CHECKPOINT_VERSION:
+        elif fields["version"] not in (1, version_for(ending)):
             misfit = "another release made it"
         elif (found := Checkpoint(path, **fields)).layout != layout.name:
             continue

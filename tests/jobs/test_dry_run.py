@@ -184,6 +184,9 @@ def test_a_pilot_sizes_a_packed_table_that_the_men_do_not(tmp_path):
     assert size_bytes < small["expected_table_bytes"] < none["expected_table_bytes"]
 
 
-def test_a_pilot_is_left_out_where_none_fits():
+def test_a_pilot_is_left_out_where_none_fits(monkeypatch):
     assert report("KQRBvKQN", "--pack", "--ranks", 8)["pilot_board"] is None
     assert report("KRRvKN", "--castling", "KQ", "--pilot", "0.9s")["pilot_board"] is None
+    monkeypatch.setattr("hyperboard.jobs.solving.campaign.memory_per_rank_bytes", lambda _: 1)
+    outcome = call("dry-run", "KRvKN", "--board", "6x6", "--pack")
+    assert "the pilot failed: " in outcome.err and "(without a pilot)" in outcome.out

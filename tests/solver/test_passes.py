@@ -14,6 +14,7 @@ import hyperboard
 from hyperboard.analysis.probing.uci import Engine
 from hyperboard.analysis.web import explorer
 from hyperboard.analysis.web.desk import Desk, Offer, Query
+from hyperboard.checksums.publication import read_sealed, write_sealed
 from hyperboard.game.fen import Fen
 from hyperboard.game.position import Position
 from hyperboard.game.rules import CHESS
@@ -22,7 +23,7 @@ from hyperboard.runtime.text import Line
 from hyperboard.solver.fold import Fold
 from hyperboard.storage.folder import Folder
 from tests.helpers.clock import shorten_the_rule
-from tests.helpers.endings import digest_of, prepare, reading, solving, stop_when
+from tests.helpers.endings import checkpoints_of, digest_of, prepare, reading, solving, stop_when
 from tests.helpers.running import ROOT, call, run
 
 SMALL = "KRvKP.3x5.dtm50"
@@ -89,6 +90,17 @@ def test_a_stop_in_a_later_pass(tmp_path):
     stop_when(lambda fields: fields["ply"] >= 70, name, tmp_path)
     resumed = call(*solving(name, tmp_path, "--backend", "numpy"))
     assert "resuming after ply 70" in resumed.err
+    assert digest_of(resumed) == call("stats", *reading(name)).rows[0]["digest"]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_checkpoint_is_used_only_in_its_version(version, tmp_path):
+    prepare(name := "KQvKR.4x4.dtm50", tmp_path)
+    shutil.copytree(ROOT / f"tests/fixtures/checkpoint-3/{name}.work", tmp_path / f"{name}.work")
+    for path in checkpoints_of(name, tmp_path):
+        write_sealed(path, read_sealed(path) | {"version": version})
+    resumed = call(*solving(name, tmp_path))
+    assert ("resuming after ply 70" if version == 3 else "another release made it") in resumed.err
     assert digest_of(resumed) == call("stats", *reading(name)).rows[0]["digest"]
 
 
