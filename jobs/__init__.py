@@ -1,1 +1,1 @@
-"""Running: solving tables, planning that, and submitting it to a queue."""
+"""Running: solving, packing, exporting and copying tables, proofs, plans, and Slurm's jobs."""

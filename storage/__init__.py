@@ -1,1 +1,1 @@
-"""Table files: the format, its reader and writer, folders of tables, and Syzygy's files."""
+"""Files: tables in both formats, their readers, writers and folders, proofs, and Syzygy's."""

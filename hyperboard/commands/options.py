@@ -74,7 +74,7 @@ def add_table_options(parser: ArgumentParser) -> None:
     add(
         "--double-step",
         choices=("yes", "no"),
-        help=f"whether pawns have it (default: from {DOUBLE_STEP_RANKS} ranks on)",
+        help=f"whether pawns have it (default: by the game, or from {DOUBLE_STEP_RANKS} ranks on)",
     )
     add_json(parser)
     parser.set_defaults(castling=None)  # a FEN has its own rights
