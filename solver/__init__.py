@@ -1,1 +1,1 @@
-"""L, which factors moves into shifts; the fixpoint; and Y, the back ends that move the bits."""
+"""Finding values: the moves as shifts, the fixpoint, its back ends and stubs, and single proofs."""

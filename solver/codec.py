@@ -33,7 +33,7 @@ def _distances(line_words: int) -> Words:
 
 def encode(entries: Entries, line_words: int) -> bytes:
     """`entries` must be in order. `line_words` lie between neighbours on the last upper axis."""
-    streams = [stream.data for stream in kernels.packing.pack(*entries, _distances(line_words))]
+    streams = [stream.data for stream in kernels.codec.pack(*entries, _distances(line_words))]
     if len(entries.bits) >= LEAST_COMPRESSED_ENTRIES:
         streams = [memoryview(_COMPRESSOR.compress(stream)) for stream in streams]
     return b"".join([_HEAD.pack(len(entries.bits), *map(len, streams)), *streams])
@@ -50,7 +50,7 @@ def decode(data: bytes, line_words: int) -> Entries:
         streams.append(stream)
     entries = Entries(np.empty(count, np.int64), np.empty(count, np.uint64))
     packed = np.frombuffer(bytearray().join([*streams, bytes(8)]), np.uint8)
-    kernels.packing.unpack(packed, len(streams[2]), _distances(line_words), *entries)
+    kernels.codec.unpack(packed, len(streams[2]), _distances(line_words), *entries)
     return entries
 
 

@@ -1,4 +1,4 @@
-"""The passes of the fixpoint under the fifty-move rule, one for each of `head_starts.py`.
+"""The passes of the fixpoint under the fifty-move rule, one for each head start.
 
 From one pass to the next a position *stays* at its ply, or *falls* by as much as the head start has
 grown at most. It falls only if a successor does. So a later pass unmoves only what falls, and just

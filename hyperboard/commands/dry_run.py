@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--memory", type=shared.size, metavar="SIZE", help="does each table fit in this, a rank?")
     add("--time", type=shared.duration, metavar="TIME", help="does each table end within this?")
     add("--jobs", action="store_true", help="size each job as submit would; --job-file does too")
-    piloting = f"solve on a small board, for the packed sizes ({USUAL_SECONDS}s with --pack)"
+    piloting = f"solve on a small board, for packed sizes ({USUAL_SECONDS}s with --pack; 0: never)"
     add("--pilot", type=shared.duration, metavar="TIME", help=piloting)
     add("--plot", type=Path, metavar="FILE", help="draw time and cost by nodes: .png, .svg or .pdf")
     add("--trace", action="store_true", help="print the instructions")
