@@ -77,12 +77,14 @@ JOINING_SHARE = 0.2  # of writing, which only the ranks do that have a file
 class Factors(NamedTuple):
     plain_bytes: float
     packed_bytes: float
+    writing_seconds: float
     packing_seconds: float
 
 
-# dtm50 against dtm. Its deepest seed has this share of its depth, and each pass of the writing.
-WITH_CHANGES, WITHOUT_CHANGES = Factors(3, 2.4, 6), Factors(1, 1, 1)
-SEED_DEPTH, FOLDING_SHARE = 0.6, 0.45
+# dtm50 against dtm. Its deepest seed has this share of its depth. A position falls in so many
+# passes, and in this share of them besides.
+WITH_CHANGES, WITHOUT_CHANGES = Factors(4, 2.4, 8, 6), Factors(1, 1, 1, 1)
+SEED_DEPTH, FALLS, FALLS_BY_PASS = 0.6, 8, 0.25
 
 
 class Phases(NamedTuple):
@@ -174,6 +176,7 @@ def forecast(
     plies = prospects_of(ending).plies if plies is None else plies
     layout = Layout.choose(ending, settings.layout, ranks)
     metric, passes = ending.metric, len(head_starts_for(ending, round(SEED_DEPTH * plies)))
+    falls = min(passes, FALLS + FALLS_BY_PASS * passes)
     work = work_of(layout, min(plies, metric.most_plies or metric.clock_plies or plies))
     cost = Work(*(amount * seconds for amount, seconds in zip(work, SECONDS, strict=True)))
     share, transposed = _division(layout, ranks)
@@ -188,7 +191,7 @@ def forecast(
     packed_detail = work.detail * (1 if ending.metric.captures_reset else PACKED_TO_MATE)
     packed_detail *= PACKED_LONE_MAN if len(ending.material.black) == 1 else 1
     packed_bytes = FILE_BYTES + work.cells * PACKED_CELL_BYTES + packed_detail * PACKED_PER_DETAIL
-    journals_bytes = work.detail * JOURNAL_PER_DETAIL * passes
+    journals_bytes = work.detail * JOURNAL_PER_DETAIL * falls
     timed = WITH_CHANGES if metric.clock_plies else WITHOUT_CHANGES
     table_bytes, packed_bytes = table_bytes * timed.plain_bytes, packed_bytes * timed.packed_bytes
 
@@ -206,10 +209,12 @@ def forecast(
     sharing = SHARING_FACTOR if ranks > 1 and not ending.pawns else 1
     exchange = moving * (transposed * TRANSPOSING_FACTOR + (1 - transposed) * sharing - 1)
     exchange += _network_seconds(work, ranks, transposed, speeds)
-    fixpoint = moving + cost.plies / speeds.interpreting
+    fixpoint, exchange = (
+        moving * falls + cost.plies * passes / speeds.interpreting,
+        exchange * falls,
+    )
     writing = (cost.cells + cost.written_detail + cost.chunks) / speeds.writing
-    fixpoint, exchange = fixpoint * passes, exchange * passes
-    writing *= 1 + FOLDING_SHARE * (passes - 1)
+    writing *= timed.writing_seconds
     writing *= (1 - JOINING_SHARE) * share + JOINING_SHARE / writers
     writing += cost.files / speeds.interpreting
     # The journals, the spool and the table are written, the first two while the cores go on.
