@@ -57,3 +57,11 @@ def values_before(codes: Codes, changes: Ints) -> Ints:
     """Return the value that each change ends."""
     cells, _, later = parts_of(changes)
     return np.where(np.diff(cells, prepend=-1) > 0, codes[cells], np.roll(later, 1))
+
+
+def picked(changes: Ints, cells: Ints, places: Ints) -> Ints:
+    """Return the changes of some cells, each as those of its place in another list."""
+    starts, ends = (changes.searchsorted(one << CELL_SHIFT) for one in (cells, cells + 1))
+    counts = ends - starts
+    chosen = np.repeat(ends - counts.cumsum(), counts) + np.arange(counts.sum())
+    return changes[chosen] + np.repeat(places - cells << CELL_SHIFT, counts)

@@ -11,7 +11,7 @@ import numpy as np
 
 from hyperboard.game import changes
 from hyperboard.game.rules import Rules
-from hyperboard.game.values import DRAW, loss_in
+from hyperboard.game.values import DRAW, loss_in, plies_of
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.arrays import Codes, Ints
 
@@ -37,18 +37,24 @@ def mate_of(code: int, head_start: int, rules: Rules) -> int:
     return code + 2 * (head_start - (not is_in_step(code, rules)))
 
 
-def as_seeds(codes: Codes, listed: Ints, head_start: int, clock_plies: int) -> Codes:
-    """Return the seeds for exits that do not reset the clock, given where they lead.
+class RunningClock:
+    """Where some exits lead that do not reset the clock, as seeds for any pass."""
 
-    Less its head start, such a seed has the ply at which this pass decided that position.
-    """
-    cells, clocks, _ = changes.parts_of(listed)
-    values = changes.values_before(codes, listed)
-    by_clock = loss_in(head_start) + 2 * (clock_plies + 1 - clocks) + values % 2
-    seeds = np.where(codes > DRAW, codes + np.uint16(2 * head_start), codes)
-    seeds[cells] = np.iinfo(np.uint16).max
-    np.minimum.at(seeds, cells, np.maximum(values, by_clock).astype(np.uint16))
-    return seeds
+    def __init__(self, codes: Codes, listed: Ints, clock_plies: int) -> None:
+        cells, clocks, _ = changes.parts_of(listed)
+        self._codes, self._values = codes, changes.values_before(codes, listed).astype(np.uint16)
+        by_clock = loss_in(0) + 2 * (clock_plies + 1 - clocks) + self._values % 2
+        self._cells, self._by_clock = cells, by_clock.astype(np.uint16)
+        self.size_bytes = codes.nbytes + len(cells) * 12
+        self.deepest_plies = plies_of(int(np.append(codes, self._values).max())) or 0
+
+    def seeds(self, head_start: int) -> Codes:
+        """Less its head start, such a seed has the ply at which this pass decided its position."""
+        later = np.uint16(2 * head_start)
+        seeds = self._codes + later * (self._codes > DRAW)
+        seeds[self._cells] = np.iinfo(np.uint16).max
+        np.minimum.at(seeds, self._cells, np.maximum(self._values, self._by_clock + later))
+        return seeds
 
 
 def counted(ending: Ending, head_start: int, code: int, positions: int) -> dict[int, int]:

@@ -44,7 +44,7 @@ class Passes(Fixpoint[Bitset, SparseBitset]):
         self._fallers: dict[int, SparseBitset] = {}
 
     def head_starts(self, other_plies: Callable[[], int]) -> Iterator[int]:
-        """Run `plies` after each. `other_plies` gives the deepest value behind `as_seeds`."""
+        """Run `plies` after each. `other_plies` gives the deepest of any `RunningClock`."""
         yield 0
         self._echo_plies = self._stride
         for head_start in head_starts_for(self._ending, max(self._seed_plies, other_plies()))[1:]:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from hyperboard.game.changes import NO_CHANGES, picked
 from hyperboard.layouts.index import BLOCK_AXES, Index
 from hyperboard.runtime.arrays import Codes, Ints
 from hyperboard.storage.compiled import kernels
+from hyperboard.storage.reader import Table
 
 
 def look_up(
@@ -50,3 +52,19 @@ def look_up(
         chunk = read_chunk(side ^ arrangement.swapped, chunks.item(start))
         kernels.gather.gather(chunk, blocks[start:end], *spanned[0], *spanned[1], out.ravel())
     return out
+
+
+def changes_at(
+    table: Table, men: str, side: int, squares: Sequence[Ints], en_passant: Ints | int
+) -> Ints:
+    """Return the same positions' changes with the clock, as if they were consecutive cells."""
+    index, arrangement = table.ending.index, table.ending.index.arrangement(men)
+    cells = index.locate(arrangement.apply(squares), arrangement.image[en_passant])[0].ravel()
+    places = cells.argsort()
+    places = places[cells[places].searchsorted(0) :]
+    chunks, cells = np.divmod(cells[places], table.chunk_cells)
+    starts, found = np.flatnonzero(np.diff(chunks, prepend=-1)).tolist(), [NO_CHANGES]
+    for start, end in zip(starts, [*starts[1:], len(chunks)], strict=False):
+        listed = table.changes(side ^ arrangement.swapped, chunks.item(start))
+        found.append(picked(listed, cells[start:end], places[start:end]))
+    return np.sort(np.concatenate(found))

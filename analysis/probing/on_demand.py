@@ -20,12 +20,14 @@ from hyperboard.storage.folder import Folder, options_of
 from hyperboard.storage.reader import Table
 
 MOST_CELLS = 1 << 24  # six men on 8x8, with one right
+MOST_CLOCKED_CELLS = 1 << 18  # five men, as dtm50 looks its exits up for each pass
 
 _scratch_folders: weakref.WeakKeyDictionary[Folder, Folder] = weakref.WeakKeyDictionary()
 
 
 def is_solved_on_demand(ending: Ending) -> bool:
-    return bool(ending.game.castling) and ending.cells <= MOST_CELLS
+    most = MOST_CLOCKED_CELLS if ending.metric.clock_plies else MOST_CELLS
+    return bool(ending.game.castling) and ending.cells <= most
 
 
 def _remove(path: str, process: int) -> None:

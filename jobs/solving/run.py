@@ -130,6 +130,7 @@ class Run:
                     self._checkpointer.end_ply(was_replayed=not replay.is_over)
         finally:
             self.tracker.end_of_plies()
+            successors.close()
         return fixpoint.unwon, counts, head_starts_for(self._ending, head_start)
 
     def _write_batches(

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 from cachetools import LRUCache
 
 from hyperboard.game.castling import Castling
-from hyperboard.game.changes import parts_of
 from hyperboard.game.men import WHITE
-from hyperboard.game.values import plies_of
 from hyperboard.layouts.ending import Ending
 from hyperboard.runtime.arrays import Codes, Ints
-from hyperboard.solver.head_starts import as_seeds
+from hyperboard.solver.head_starts import RunningClock
 from hyperboard.solver.seeds import Lookup
-from hyperboard.storage.bulk import look_up
+from hyperboard.storage.bulk import changes_at, look_up
 from hyperboard.storage.folder import Folder
 from hyperboard.storage.reader import Table
 from hyperboard.storage.spool import Spool
@@ -22,6 +21,9 @@ from hyperboard.storage.spool import Spool
 CACHE_BYTES = (2 << 20, 192 << 20)  # at least, and at most: an orbit of five six-man tables
 PACKED_BYTES = 8 << 20  # more for each packed table; one of four men fits, and stays
 FAR_BYTES = 128 << 20  # more for one that derives White: the other side of five men
+RUNNING_BYTES = 192 << 20  # for dtm50 with castling rights: all that five men need
+
+Positions = tuple[str, int, Sequence[Ints], Ints | int]  # as a `Lookup` takes them
 
 
 def cache_bytes_for(ending: Ending) -> int:
@@ -40,6 +42,7 @@ class SuccessorValues:
         self._ending, self._folder = ending, Folder(directory, 0)
         self._tables: dict[tuple[str, Castling], Table] = {}
         self._lasting: dict[tuple[Table, int, int], Codes] = {}  # every stage needs them again
+        self._running: dict[tuple[object, ...], RunningClock] = {}
         self.deepest_plies = 0  # at any clock, of the values that no reset of the clock leads to
 
     @cached_property
@@ -57,6 +60,7 @@ class SuccessorValues:
     def close(self) -> None:
         """Release the cache and the files, until they are next needed."""
         vars(self).get("_chunks", {}).clear()
+        self._running.clear()
         self._folder.close()
 
     def digests(self) -> dict[str, str]:
@@ -69,12 +73,22 @@ class SuccessorValues:
             codes = chunks[table, side, number] = table.chunk(side, number)
         return codes
 
-    def _before_reset(self, table: Table, head_start: int, side: int, number: int) -> Codes:
-        """Return a chunk as seeds, for a move that loses a right while the clock runs on."""
-        codes, changes = self._chunk(table, side, number), table.changes(side, number)
-        deepest = max(int(codes.max()), int(parts_of(changes)[2].max(initial=0)))
-        self.deepest_plies = max(self.deepest_plies, plies_of(deepest) or 0)
-        return as_seeds(codes, changes, head_start, table.ending.metric.clock_plies)
+    def _running_clock(self, table: Table, positions: Positions) -> RunningClock:
+        """Look up moves that lose a right. Each pass asks again, so some answers are kept."""
+        men, side, squares, en_passant = positions
+        arrays = (np.asarray(one) for one in (*squares, en_passant))
+        key = table, men, side, *((one.shape, one.tobytes()) for one in arrays)
+        if not (found := self._running.get(key)):
+            codes, changes = self._in(table, positions).ravel(), changes_at(table, *positions)
+            found = RunningClock(codes, changes, table.ending.metric.clock_plies)
+            self.deepest_plies = max(self.deepest_plies, found.deepest_plies)
+            if sum(one.size_bytes for one in (found, *self._running.values())) <= RUNNING_BYTES:
+                self._running[key] = found
+        return found
+
+    def _in(self, table: Table, positions: Positions) -> Codes:
+        read = partial(self._chunk, table)
+        return look_up(table.ending.index, table.chunk_cells, read, *positions)
 
     def lookup(self, spool: Spool, castling: Castling, head_start: int = 0) -> Lookup:
         """Return how to look up the positions in which these rights remain."""
@@ -102,7 +116,8 @@ class SuccessorValues:
         if not (table := self._tables.get((men, castling))):
             table = self._folder.table(self._ending.with_men(men, castling))
             self._tables[men, castling] = table
-        read = partial(self._chunk, table)
+        positions = men, side, squares, en_passant
         if table.ending.metric.clock_plies and sorted(men) == sorted(self._ending.men):
-            read = partial(self._before_reset, table, head_start)
-        return look_up(table.ending.index, table.chunk_cells, read, men, side, squares, en_passant)
+            seeds = self._running_clock(table, positions).seeds(head_start)
+            return seeds.reshape(np.broadcast(*squares).shape)
+        return self._in(table, positions)
