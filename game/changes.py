@@ -64,4 +64,5 @@ def picked(changes: Ints, cells: Ints, places: Ints) -> Ints:
     starts, ends = (changes.searchsorted(one << CELL_SHIFT) for one in (cells, cells + 1))
     counts = ends - starts
     chosen = np.repeat(ends - counts.cumsum(), counts) + np.arange(counts.sum())
-    return changes[chosen] + np.repeat(places - cells << CELL_SHIFT, counts)
+    found: Ints = changes[chosen] + np.repeat(places - cells << CELL_SHIFT, counts)
+    return found
