@@ -283,6 +283,13 @@ def test_moves_that_only_lose_time_can_be_ignored(plain):
         assert set(classes) > set(loop.listed("mine", *options)[0])
 
 
+def test_pgn_on_another_board(tables):
+    words = ("mine", "KRvK", "--board", "4x4", "--dir", tables("KRvK", board="4x4"))
+    text = call(*words, "--format", "pgn").out
+    assert text.count("[FEN ") == len(call(*words, "--json").rows)
+    assert '[FEN "4/4/R3/K1k1 w - - 0 1"]\n\n{ White wins, dtc 5 moves (9 plies) } 1-0' in text
+
+
 def test_saavedra(tables):
     words = ("mine", "KPvKR", "--dir", tables("KRvKP"), "--underpromotion", "--result", "win")
     saavedra = "8/2P5/8/8/3r4/8/2K5/k7 w - -"
@@ -379,7 +386,6 @@ def test_gbr_codes_as_material(tables):
         (("--sequence", 101), "up to 100"),
         (("--ignore-time-losers",), "needs --only-move"),
         (("--total", "--limit", 3), "lists no positions"),
-        (("--format", "pgn"), "8x8"),
         (("--metric", "dtz"), "hyperboard solve KRvK"),
     ],
 )
