@@ -36,25 +36,26 @@ def add_arguments(parser: ArgumentParser) -> None:
     positions.add_syzygy(parser)
 
 
-def _line(fen: Fen, ucis: list[str]) -> str:
+def _line(fen: Fen, found: Analysis) -> str:
     position, moves = fen.position, []
-    for uci in ucis:
+    for uci in found.line:
         moves.append(next(move for move in position.moves() if move.uci() == uci))
         position = moves[-1].after
-    return paragraph(fen, sans_of(fen.position, moves), _WIDTH)
+    wins = "A line that wins" if position.outcome() else "The start of a line that wins"
+    heading = wins if found.result in ("win", "loss") else "A line that holds"
+    return f"{heading}:\n{paragraph(fen, sans_of(fen.position, moves), _WIDTH)}"
 
 
 def _for_people(fen: Fen, found: Analysis) -> str:
     position, bounds = fen.position, Bounds(found.at_least, found.at_most)
     rows = [[f"  {one.san}", Bounds(one.at_least, one.at_most).in_words()] for one in found.moves]
-    kind = "wins" if found.result in ("win", "loss") else "holds"
     parts = (
         positions.heading(position),
         positions.diagram(position),
         f"{SIDE_NAMES[position.side].title()} to move: {bounds.in_words()}, "
         "without the fifty-move rule.",
         columns(rows, left=2),
-        found.line and f"A line that {kind}:\n{_line(fen, found.line)}",
+        found.line and _line(fen, found),
         found.obstacle and textwrap.fill(f"Still open: {found.obstacle}.", _WIDTH),
     )
     return "\n".join(part for part in parts if isinstance(part, str) and part)

@@ -164,8 +164,11 @@ def analyse(
         run.exchange()
         if not run.known[0].result and refusal(root):
             raise agreed(InputError(refusal(root)))
-        if not refusal(root) and not all(one.result for one in run.known):
+        searches = not refusal(root) and not all(one.result for one in run.known)
+        if searches:
             world.on_root(lambda: try_writing(oracle.folder.path))
+        is_decided = run.known[0].result in ("win", "loss")
+        if searches or (is_decided and world.on_root(lambda: prover.line_needs_work(root))):
             if world.rank == 0:
                 progress.note(
                     "loading the kept work and the kernels, which are compiled the first time"

@@ -176,6 +176,10 @@ class SliceProver(AbstractContextManager["SliceProver"]):
             return self.winning_line(position, position.side ^ (bounds.result == "loss"))
         return list(holding_line(position, self.bounds))
 
+    def line_needs_work(self, position: Position) -> bool:
+        """Say whether a winning line must come from a proof, for want of a table with depths."""
+        return not self._library.has_depth(position) and not refusal(position)
+
     def winning_line(self, position: Position, winner: int) -> list[Move]:
         return list(islice(self._winning_moves(position, winner), MOST_LINE_PLIES))
 
@@ -183,7 +187,7 @@ class SliceProver(AbstractContextManager["SliceProver"]):
         def is_won(position: Position) -> bool | None:
             return self.bounds(position).wins(position.side == attacker)
 
-        if not self._library.has_depth(position) and not refusal(position):
+        if self.line_needs_work(position):
             arena = self._turn_to(position).search.arena
             arena.recover()
             if not arena.wins(position, attacker):

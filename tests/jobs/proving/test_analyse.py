@@ -54,11 +54,23 @@ def test_fine_70(fine):
 def test_a_later_run_needs_no_new_work(fine):
     folder, row = fine
     before = sorted(folder.rglob("*"))
-    again = analysed(FINE, folder, "--time", "0")
-    assert again["moves"] == row["moves"] and played(FINE, again["line"]).is_checkmate()
+    assert analysed(FINE, folder, "--time", "0")["moves"] == row["moves"]
+    assert played(FINE, analysed(FINE, folder)["line"]).is_checkmate()
     later = analysed(AFTER_KB1, folder, "--time", "0")
     assert later["result"] == "loss" and set(results(later).values()) == {"loss"}
     assert sorted(folder.rglob("*")) == before
+
+
+def test_kept_work_is_loaded_before_the_time_for_its_line_starts(fine):
+    folder, _ = fine
+    assert "loading the kept work" in call("analyse", FINE, "--dir", folder, "--time", "0").err
+
+
+def test_a_line_that_is_cut_short_says_so(fine, monkeypatch):
+    folder, _ = fine
+    assert "A line that wins:" in call("analyse", FINE, "--dir", folder).out
+    monkeypatch.setattr("hyperboard.jobs.proving.prover.MOST_LINE_PLIES", 1)
+    assert "The start of a line that wins:\n1. Kb1\n" in call("analyse", FINE, "--dir", folder).out
 
 
 def test_a_run_goes_on_from_the_last_and_leaves_one_file(tmp_path):
