@@ -14,7 +14,7 @@ from hyperboard.game.position import Position
 from hyperboard.game.rules import Game
 from hyperboard.runtime.arrays import Flags, Ints
 
-SINGLES, CACHED, BATCH, COMMANDS = 2000, 200, 4_000_000, 9
+SINGLES, CACHED, BATCH, REPEATS = 2000, 200, 4_000_000, 9
 SMALL_CACHE_BYTES = 1 << 20
 COLUMNS = ["FENs/s, cached", "FENs/s, 1 MiB cache", "batch/s, from cold", "one `probe`"]
 
@@ -23,6 +23,10 @@ def seconds_of(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def median_seconds_of(work: Callable[[], object]) -> float:
+    return statistics.median(seconds_of(work) for _ in range(REPEATS))
 
 
 def random_positions(material: str) -> tuple[list[str], Ints, Flags]:
@@ -44,10 +48,10 @@ def measure(runner: Runner, material: str) -> list[str]:
         batch = BATCH / seconds_of(lambda: tablebase.probe_many(men, squares, white))
         for fen in (repeated := fens[:CACHED] * 100)[:CACHED]:
             tablebase.probe(fen)
-        cached = len(repeated) / seconds_of(lambda: list(map(tablebase.probe, repeated)))
-    command = [seconds_of(lambda: runner.run("probe", fens[0])) for _ in range(COMMANDS)]
+        cached = len(repeated) / median_seconds_of(lambda: list(map(tablebase.probe, repeated)))
+    command = median_seconds_of(lambda: runner.run("probe", fens[0]))
     rates = (f"{rate:,.0f}" for rate in (cached, uncached, batch))
-    return [material, *rates, f"{statistics.median(command):.2f} s"]
+    return [material, *rates, f"{command:.2f} s"]
 
 
 def main() -> None:
