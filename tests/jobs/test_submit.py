@@ -253,7 +253,7 @@ def test_an_option_wins_over_the_job_file(tmp_path):
     [
         (["--partition", "big\n#SBATCH --exclusive"], "partition"),
         (["--account", "my account"], "account"),
-        (["--module", "gcc;reboot"], "module"),
+        (["--module", "gcc;date"], "module"),
         (["--qos", "$HOME"], "qos"),
         (["--dir", "two\nlines"], "control character"),
         (["--scripts", "two\nlines"], "control character"),
@@ -264,7 +264,7 @@ def test_an_option_wins_over_the_job_file(tmp_path):
         (["--memory", "350MB"], "does not fit"),  # the table would, but not the compiler
         (["--module", "use $HOME"], "module"),
         (["--constraint", "a b"], "constraint"),
-        (["--header", "#SBATCH --gres=x\nreboot"], "one line"),
+        (["--header", "#SBATCH --gres=x\ndate"], "one line"),
         (["--header=--ntasks=4"], "--ntasks cannot"),
         (["--header", "#SBATCH --gres=x --no-requeue"], "--no-requeue cannot"),
         (["--nodes", "2", "--ranks", "1"], "empty"),
