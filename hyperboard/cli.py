@@ -116,6 +116,7 @@ def _fail(error: BaseException) -> int:
 
     status = getattr(error, "exit_status", 2 if isinstance(error, world.LaunchError) else 1)
     running = world.started_world()
+    error = running.explained(error) if running else error
     alone = running is not None and running.size > 1 and not world.is_agreed(error)
     if isinstance(error, KeyboardInterrupt):
         status = 130

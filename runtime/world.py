@@ -105,6 +105,10 @@ class World:
     def close(self) -> None:
         """Release a world that `split` made."""
 
+    def explained(self, error: BaseException) -> BaseException:
+        """Return the error, or one for the user if MPI raised it. Not collective."""
+        return error
+
     def abort(self, status: int) -> NoReturn:
         """End all ranks at once. Not collective."""
         sys.exit(status)
@@ -240,6 +244,11 @@ class MpiWorld(World):
 
     def close(self) -> None:
         self._communicator.Free()
+
+    def explained(self, error: BaseException) -> BaseException:
+        if not isinstance(error, self._mpi.Exception):
+            return error
+        return OSError(f"MPI failed on rank {self.rank}, perhaps because another has died: {error}")
 
     def abort(self, status: int) -> NoReturn:
         sys.stderr.flush()

@@ -1,4 +1,4 @@
-"""Telling from a process's variables which launcher started it, if any did."""
+"""Telling which launcher started a process, if any did, and how a failure of MPI ends it."""
 
 import os
 import pty
@@ -8,13 +8,21 @@ import sys
 import pytest
 
 from hyperboard.runtime import world
-from tests.helpers.running import MPIEXEC, execute
+from tests.helpers.running import MPIEXEC, command, execute
 
 PMI2 = {"PMI_RANK": "0", "PMI_SIZE": "1", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}
 SHELL = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "4000"}
 OPEN_MPI = {"OMPI_COMM_WORLD_RANK": "2", "OMPI_COMM_WORLD_SIZE": "3", "PMIX_RANK": "2"}
 MPICH = {"PMI_RANK": "2", "PMI_SIZE": "3", "MPI_LOCALNRANKS": "3"}
 SHOW = "from hyperboard.runtime.world import *; w = current_world(); s = w.gather(launched_rank())"
+SEND_TO_NOBODY = """
+import sys
+from hyperboard.cli import main
+from hyperboard.runtime.world import MpiWorld, launched_rank
+if launched_rank() == 1:
+    MpiWorld.sum = lambda world, numbers: world.deliver({world.size: []}, [])
+sys.exit(main())
+"""
 
 
 @pytest.mark.parametrize(
@@ -55,3 +63,9 @@ def test_only_a_task_with_a_terminal_is_a_shell(has_terminal, size, monkeypatch)
 def test_real_ranks_find_each_other(options, variables):
     line = [MPIEXEC, *options, "-n", 2, sys.executable, "-c", SHOW + "; s and print(s)"]
     assert execute(line, env=variables).out == "[0, 1]\n"
+
+
+def test_an_error_of_mpi_ends_all_ranks_with_one_line():
+    line = command("solve", "KQvK", "--backend", "numpy", ranks=2, program=("-c", SEND_TO_NOBODY))
+    log = execute(line, status=1).err
+    assert log.count("hyperboard:") == 1 and "MPI failed on rank 1" in log and "Invalid rank" in log
