@@ -1,5 +1,6 @@
 """`kill -9` of a rank at random moments."""
 
+import shutil
 import time
 from contextlib import suppress
 from random import Random
@@ -45,6 +46,8 @@ def test_the_digest_survives_kills_with_another_rank_count_each_time(name, optio
             call(*words)
             assert not litter(tmp_path)
             table.unlink()
+            for shards in tmp_path.glob(f"{name}.*.shards"):  # they outlive a table deleted by hand
+                shutil.rmtree(shards)
         ranks = random.choice([count for count in (1, 2, 3, 4) if count != ranks])
     assert digest_of(call(*words)) == right_digest(name)
     assert resumed >= KILLS // 4 and not litter(tmp_path)
