@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from hyperboard.jobs.planning.dry_run import MOST_RANKS, least_bytes_per_rank
 from hyperboard.jobs.planning.order import prerequisites
-from hyperboard.jobs.planning.pilot import Pilot
 from hyperboard.jobs.planning.sizing import PAYING_GAIN, Sizer
 from hyperboard.layouts.ending import Ending
 
@@ -35,9 +34,9 @@ class Allotment(NamedTuple):
     ranks: int
 
 
-def _row(ending: Ending, ranks: int, seconds: float, sizer: Sizer, pilot: Pilot | None) -> Row:
+def _row(ending: Ending, ranks: int, seconds: float, sizer: Sizer) -> Row:
     plan, expected = sizer.plan(ending, ranks), sizer.forecast(ending, ranks)
-    expected = expected._replace(packed_bytes=pilot.packed_bytes) if pilot else expected
+    pilot = sizer.pilots.get(ending)
     bounds = plan.seconds(sizer.speeds, 1 + sizer.settings.confirm)
     kept_bytes = expected.packed_bytes if sizer.settings.pack else expected.table_bytes
     for phase, one in expected.phases._asdict().items():
@@ -77,11 +76,9 @@ def _row(ending: Ending, ranks: int, seconds: float, sizer: Sizer, pilot: Pilot 
     }
 
 
-def table_rows(
-    jobs: Sequence[Allotment], sizer: Sizer, pilots: Mapping[Ending, Pilot]
-) -> dict[Ending, Row]:
+def table_rows(jobs: Sequence[Allotment], sizer: Sizer) -> dict[Ending, Row]:
     return {
-        ending: _row(ending, ranks, seconds, sizer, pilots.get(ending))
+        ending: _row(ending, ranks, seconds, sizer)
         for endings, ranks in jobs
         for ending, seconds in sizer.job_seconds(endings, ranks).items()
     }

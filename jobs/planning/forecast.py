@@ -85,6 +85,15 @@ class Factors(NamedTuple):
 # passes, and in this share of them besides.
 WITH_CHANGES, WITHOUT_CHANGES = Factors(4, 2.4, 8, 6), Factors(1, 1, 1, 1)
 SEED_DEPTH, FALLS, FALLS_BY_PASS = 0.6, 8, 0.25
+COUNTED_PLY_FACTOR = 2.5  # on the cost of the plies that a pilot counts
+
+
+class Tally(NamedTuple):
+    """What a pilot tells of a table in dtm50, through all its stages and passes."""
+
+    table_bytes: int  # in format 1
+    falls: float  # how often a cell is decided
+    plies: float
 
 
 class Phases(NamedTuple):
@@ -169,15 +178,27 @@ def _network_seconds(work: Work, ranks: int, transposed: float, speeds: Speeds) 
     return sent_bytes / speeds.bytes_per_second + messages * speeds.latency_seconds
 
 
+def _repeats(ending: Ending, plies: int, work: Work, tally: Tally | None) -> tuple[float, float]:
+    """Return how many times over the positions are decided, and the plies are run."""
+    if tally:
+        return tally.falls / max(1, work.detail), COUNTED_PLY_FACTOR * tally.plies / work.plies
+    passes = len(head_starts_for(ending, round(SEED_DEPTH * plies)))
+    return min(passes, FALLS + FALLS_BY_PASS * passes), passes
+
+
 def forecast(
-    ending: Ending, ranks: int, speeds: Speeds, settings: Settings, plies: int | None = None
+    ending: Ending,
+    ranks: int,
+    speeds: Speeds,
+    settings: Settings,
+    plies: int | None = None,
+    tally: Tally | None = None,
 ) -> Forecast:
     """`plies` is the depth, if that is known."""
     plies = prospects_of(ending).plies if plies is None else plies
-    layout = Layout.choose(ending, settings.layout, ranks)
-    metric, passes = ending.metric, len(head_starts_for(ending, round(SEED_DEPTH * plies)))
-    falls = min(passes, FALLS + FALLS_BY_PASS * passes)
+    layout, metric = Layout.choose(ending, settings.layout, ranks), ending.metric
     work = work_of(layout, min(plies, metric.most_plies or metric.clock_plies or plies))
+    falls, passes = _repeats(ending, plies, work, tally)
     cost = Work(*(amount * seconds for amount, seconds in zip(work, SECONDS, strict=True)))
     share, transposed = _division(layout, ranks)
     is_sharded = settings.is_sharded(ending)
@@ -193,6 +214,9 @@ def forecast(
     packed_bytes = FILE_BYTES + work.cells * PACKED_CELL_BYTES + packed_detail * PACKED_PER_DETAIL
     journals_bytes = work.detail * JOURNAL_PER_DETAIL * falls
     timed = WITH_CHANGES if metric.clock_plies else WITHOUT_CHANGES
+    if tally:
+        correction = tally.table_bytes / (table_bytes * timed.plain_bytes)
+        timed = Factors(*(factor * correction for factor in timed))
     table_bytes, packed_bytes = table_bytes * timed.plain_bytes, packed_bytes * timed.packed_bytes
 
     set_up = (
@@ -201,18 +225,12 @@ def forecast(
         / speeds.solving
     )
     set_up += cost.exits / speeds.interpreting
-    moving = (
-        (cost.detail + cost.wide_detail + cost.far_detail + cost.slice_plies)
-        * share
-        / speeds.solving
-    )
+    moving = (cost.detail + cost.wide_detail + cost.far_detail) * falls + cost.slice_plies * passes
+    moving *= share / speeds.solving
     sharing = SHARING_FACTOR if ranks > 1 and not ending.pawns else 1
     exchange = moving * (transposed * TRANSPOSING_FACTOR + (1 - transposed) * sharing - 1)
-    exchange += _network_seconds(work, ranks, transposed, speeds)
-    fixpoint, exchange = (
-        moving * falls + cost.plies * passes / speeds.interpreting,
-        exchange * falls,
-    )
+    exchange += _network_seconds(work, ranks, transposed, speeds) * falls
+    fixpoint = moving + cost.plies * passes / speeds.interpreting
     writing = (cost.cells + cost.written_detail + cost.chunks) / speeds.writing
     writing *= timed.writing_seconds
     writing *= (1 - JOINING_SHARE) * share + JOINING_SHARE / writers

@@ -1,18 +1,23 @@
-"""Forecasting packed sizes by a pilot: the same endings, solved and packed on a smaller board.
+"""Forecasting by a pilot: the same endings, solved on a smaller board.
 
-Packing leaves little but the long wins, and the men alone do not tell whether there are any.
+Packing leaves little but the long wins, and dtm50 adds much where a sacrifice keeps the win. The
+men alone tell neither.
 """
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from hyperboard.game.board import Board
-from hyperboard.jobs.planning.forecast import FILE_BYTES, forecast
+from hyperboard.jobs.packing.conversion import convert_all
+from hyperboard.jobs.planning.forecast import FILE_BYTES, Tally, forecast
 from hyperboard.jobs.planning.order import with_smaller
 from hyperboard.jobs.planning.speeds import Speeds
 from hyperboard.jobs.solving.campaign import solve_all
+from hyperboard.jobs.solving.job import Job
 from hyperboard.jobs.solving.progress import Progress
 from hyperboard.jobs.solving.scratch import scratch_folder
 from hyperboard.jobs.solving.settings import Settings
@@ -26,12 +31,27 @@ from hyperboard.storage.folder import Folder
 
 USUAL_SECONDS = 45
 LEAST_SIDE = 5  # a smaller board tells less than the men do
-BYTES_BY_SQUARES = -0.5  # the power by which the bytes of a cell go
+CLOCK_MARGIN = 2  # on a pawnless pilot's own time in dtm50, which the men may underrate
+# Powers of the number of squares: for a cell's packed bytes, and for the fields of a `Tally`.
+PACKED_BY_SQUARES, PLAIN_BY_SQUARES, FALLS_BY_SQUARES, PLIES_BY_SQUARES = -0.5, 0.4, 0.8, 0.9
 
 
 class Pilot(NamedTuple):
+    """What a pilot tells of an ending on the ending's own board."""
+
     board: Board
-    packed_bytes: int  # on the ending's own board
+    packed_bytes: int | None
+    tally: Tally | None
+
+
+class _Counting(Progress):
+    def __init__(self) -> None:
+        self.positions: Counter[Ending] = Counter()
+        self.plies: Counter[Ending] = Counter()
+
+    def ply(self, ending: Ending, number: int, positions: int) -> None:
+        self.positions[ending] += positions
+        self.plies[ending] += 1
 
 
 def _boards(board: Board) -> Iterator[Board]:
@@ -47,41 +67,58 @@ def _moved(ending: Ending, board: Board) -> Ending:
     return replace(ending, game=replace(game, board=board, double_step=step))
 
 
-def _seconds(endings: Sequence[Ending], most: float) -> float:
+def _seconds(endings: Sequence[Ending], packs: bool, most: float) -> float:
     """Forecast at speeds of 1, so that any machine chooses the same pilot."""
-    packed = sum(forecast(one, 1, Speeds(), Settings(pack=True)).seconds for one in endings)
-    others = set(with_smaller(endings)) - set(endings) if packed <= most else ()
-    return packed + sum(forecast(one, 1, Speeds(), Settings()).seconds for one in others)
+    own = sum(forecast(one, 1, Speeds(), Settings(pack=packs)).seconds for one in endings)
+    others = set(with_smaller(endings)) - set(endings) if own <= most else ()
+    seconds = own + sum(forecast(one, 1, Speeds(), Settings()).seconds for one in others)
+    is_unsure = all(one.metric.clock_plies and not one.pawns for one in endings)
+    return seconds * (CLOCK_MARGIN if is_unsure else 1)
 
 
-def _packed_bytes(endings: Sequence[Ending]) -> list[int]:
+def _solved(endings: Sequence[Ending], packs: bool) -> list[tuple[Tally, int | None]]:
+    """Return each one's tally, and its packed size if that is wanted."""
     keep_freed_memory()
+    counts, stop = _Counting(), StopCondition()
     with scratch_folder(world := World()) as scratch:
-        for ending in with_smaller(endings):
-            settings = Settings(pack=ending in endings)
-            list(solve_all(world, [ending], scratch, settings, StopCondition(), Progress()))
+        list(solve_all(world, endings, scratch, Settings(), stop, counts))
         with Folder(scratch) as folder:
-            return [folder.table(ending).size_bytes for ending in endings]
+            plain = {one: folder.table(one).size_bytes for one in endings}
+        packing = Job(world, scratch, Settings(pack=True), stop, Progress())
+        converted = convert_all(packing, scratch, endings) if packs else ()
+        packed = {one: table.bytes for one, table in converted}
+    falls = {one: counts.positions[one] / len(one.symmetries) for one in endings}
+    return [(Tally(plain[one], falls[one], counts.plies[one]), packed.get(one)) for one in endings]
 
 
 def pilots_for(
-    endings: Sequence[Ending], most_seconds: float, note: Callable[[str], None]
+    endings: Sequence[Ending], most_seconds: float, packs: bool, note: Callable[[str], None]
 ) -> dict[Ending, Pilot]:
     """Use the largest board that the time allows, if any. The endings must have one board."""
     for board in _boards(endings[0].board) if endings and most_seconds else ():
         small = []
         with suppress(InputError):  # the men or their castling rights do not fit on it
             small = [_moved(ending, board) for ending in endings]
-        if small and (seconds := _seconds(small, most_seconds)) <= most_seconds:
+        if small and (seconds := _seconds(small, packs, most_seconds)) <= most_seconds:
             note(f"solving a pilot on {board}, for about {format_seconds(seconds)}")
             try:
-                sizes = zip(endings, small, _packed_bytes(small), strict=True)
-                return {one[0]: Pilot(board, _scaled(*one)) for one in sizes}
+                found = zip(endings, small, _solved(small, packs), strict=True)
+                return {ending: _scaled(ending, one, *figures) for ending, one, figures in found}
             except (InputError, StorageError) as error:  # this machine lacks the memory or the disk
                 note(f"the pilot failed: {error}")
     return {}
 
 
-def _scaled(ending: Ending, small: Ending, size_bytes: int) -> int:
-    density: float = (ending.board.squares / small.board.squares) ** BYTES_BY_SQUARES
-    return FILE_BYTES + round((size_bytes - FILE_BYTES) * density * ending.cells / small.cells)
+def _scaled(ending: Ending, small: Ending, tally: Tally, packed_bytes: int | None) -> Pilot:
+    squares, cells = ending.board.squares / small.board.squares, ending.cells / small.cells
+
+    def grown(size_bytes: int, power: float) -> int:
+        return FILE_BYTES + round((size_bytes - FILE_BYTES) * cells * math.pow(squares, power))
+
+    tally = Tally(
+        grown(tally.table_bytes, PLAIN_BY_SQUARES),
+        tally.falls * cells * squares**FALLS_BY_SQUARES,
+        tally.plies * squares**PLIES_BY_SQUARES,
+    )
+    packed_bytes = packed_bytes and grown(packed_bytes, PACKED_BY_SQUARES)
+    return Pilot(small.board, packed_bytes, tally if ending.metric.clock_plies else None)

@@ -13,6 +13,7 @@ from hyperboard.jobs.planning.dry_run import (
     least_bytes_per_rank,
 )
 from hyperboard.jobs.planning.forecast import Forecast, forecast
+from hyperboard.jobs.planning.pilot import Pilot
 from hyperboard.jobs.planning.prospects import generous_plies, strength
 from hyperboard.jobs.planning.speeds import Speeds
 from hyperboard.jobs.solving.campaign import side_by_side
@@ -55,6 +56,7 @@ class Sizer:
         self.speeds, self.settings, self._plies, self._in_full = speeds, settings, plies, in_full
         self._typical = {_shape(one): one for one in sorted(endings, key=_demand)}
         self._plans: dict[tuple[Ending, int], Plan] = {}
+        self.pilots: dict[Ending, Pilot] = {}  # they correct the forecasts from then on
 
     def plies(self, ending: Ending) -> int:
         """Return the depth that the upper bounds hold for."""
@@ -70,7 +72,9 @@ class Sizer:
         return self._plans[key]
 
     def forecast(self, ending: Ending, ranks: int) -> Forecast:
-        return forecast(ending, ranks, self.speeds, self.settings, self._plies)
+        _, packed_bytes, tally = self.pilots.get(ending, (None, None, None))
+        expected = forecast(ending, ranks, self.speeds, self.settings, self._plies, tally)
+        return expected._replace(packed_bytes=packed_bytes or expected.packed_bytes)
 
     def job_seconds(self, endings: Sequence[Ending], ranks: int) -> dict[Ending, float]:
         """Return what each table adds to one job's time. Small ones are solved side by side."""

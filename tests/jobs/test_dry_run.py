@@ -184,6 +184,24 @@ def test_a_pilot_sizes_a_packed_table_that_the_men_do_not(tmp_path):
     assert size_bytes < small["expected_table_bytes"] < none["expected_table_bytes"]
 
 
+@pytest.mark.parametrize("material", ["KNNvKB", "KBBNvK"])  # all drawn; full of sacrifices
+def test_a_pilot_sizes_dtm50_unasked(material, tmp_path):
+    words = material, "--board", "5x5", "--metric", "dtm50"
+    piloted, guessed = report(*words), report(*words, "--pilot", 0)
+    (*_, solved) = call("solve", *words, "--dir", tmp_path / "real", "--json").rows
+    size_bytes = Path(solved["path"]).stat().st_size
+    assert (piloted["pilot_board"], guessed["pilot_board"]) == ("5x5", None)
+    assert piloted["expected_plain_bytes"] == pytest.approx(size_bytes, rel=0.01)
+    assert guessed["expected_plain_bytes"] != pytest.approx(size_bytes, rel=0.2)
+
+
+def test_a_pilot_tells_the_time_of_dtm50_where_the_men_do_not():
+    def seconds(material):
+        return report(material, "--board", "5x5", "--metric", "dtm50")["expected_seconds"]
+
+    assert seconds("KBNvKR") > 5 * seconds("KNNvKB")
+
+
 def test_a_pilot_is_left_out_where_none_fits(monkeypatch):
     assert report("KQRBvKQN", "--pack", "--ranks", 8)["pilot_board"] is None
     assert report("KRRvKN", "--castling", "KQ", "--pilot", "0.9s")["pilot_board"] is None
