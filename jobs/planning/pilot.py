@@ -31,7 +31,6 @@ from hyperboard.storage.folder import Folder
 
 USUAL_SECONDS = 45
 LEAST_SIDE = 5  # a smaller board tells less than the men do
-CLOCK_MARGIN = 2  # on a pawnless pilot's own time in dtm50, which the men may underrate
 # Powers of the number of squares: for a cell's packed bytes, and for the fields of a `Tally`.
 PACKED_BY_SQUARES, PLAIN_BY_SQUARES, FALLS_BY_SQUARES, PLIES_BY_SQUARES = -0.5, 0.4, 0.8, 0.9
 
@@ -71,9 +70,7 @@ def _seconds(endings: Sequence[Ending], packs: bool, most: float) -> float:
     """Forecast at speeds of 1, so that any machine chooses the same pilot."""
     own = sum(forecast(one, 1, Speeds(), Settings(pack=packs)).seconds for one in endings)
     others = set(with_smaller(endings)) - set(endings) if own <= most else ()
-    seconds = own + sum(forecast(one, 1, Speeds(), Settings()).seconds for one in others)
-    is_unsure = all(one.metric.clock_plies and not one.pawns for one in endings)
-    return seconds * (CLOCK_MARGIN if is_unsure else 1)
+    return own + sum(forecast(one, 1, Speeds(), Settings()).seconds for one in others)
 
 
 def _solved(endings: Sequence[Ending], packs: bool) -> list[tuple[Tally, int | None]]:
