@@ -12,7 +12,7 @@ from hyperboard.commands.output import emit, note
 from hyperboard.jobs.planning.budget import Allotment, Row, scaling, table_rows, total_row
 from hyperboard.jobs.planning.dry_run import check_ranks, dry_run
 from hyperboard.jobs.planning.order import with_smaller
-from hyperboard.jobs.planning.pilot import USUAL_SECONDS, Pilot, pilots_for
+from hyperboard.jobs.planning.pilot import Pilot, pilots_for, usual_seconds
 from hyperboard.jobs.planning.plot import check_plot, plot_scaling
 from hyperboard.jobs.planning.sizing import Sizer
 from hyperboard.jobs.slurm.batch_jobs import NoFitError, group_tables
@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--memory", type=shared.size, metavar="SIZE", help="does each table fit in this, a rank?")
     add("--time", type=shared.duration, metavar="TIME", help="does each table end within this?")
     add("--jobs", action="store_true", help="size each job as submit would; --job-file does too")
-    piloting = f"solve on a small board first ({USUAL_SECONDS}s with --pack or in dtm50; 0: never)"
+    piloting = "the most to spend on a small board first, as --pack and dtm50 do; 0: never"
     add("--pilot", type=shared.duration, metavar="TIME", help=piloting)
     add("--plot", type=Path, metavar="FILE", help="draw time and cost by nodes: .png, .svg or .pdf")
     add("--trace", action="store_true", help="print the instructions")
@@ -56,8 +56,7 @@ def _as_submitted(site: Site, endings: Sequence[Ending], sizer: Sizer) -> list[A
 
 def _pilots(options: Namespace, endings: Sequence[Ending]) -> dict[Ending, Pilot]:
     has_clock = any(ending.metric.clock_plies for ending in endings)
-    usual_seconds = USUAL_SECONDS if options.pack or has_clock else 0
-    seconds = usual_seconds if options.pilot is None else options.pilot
+    seconds = usual_seconds(endings, options.pack) if options.pilot is None else options.pilot
     return pilots_for(endings, seconds, options.pack or not has_clock, note)
 
 

@@ -29,7 +29,7 @@ from hyperboard.runtime.units import format_seconds
 from hyperboard.runtime.world import World
 from hyperboard.storage.folder import Folder
 
-USUAL_SECONDS = 45
+USUAL_SECONDS, CLOCK_AND_PAWNS_SECONDS = 45, 120
 LEAST_SIDE = 5  # a smaller board tells less than the men do
 # Powers of the number of squares: for a cell's packed bytes, and for the fields of a `Tally`.
 PACKED_BY_SQUARES, PLAIN_BY_SQUARES, FALLS_BY_SQUARES, PLIES_BY_SQUARES = -0.5, 0.4, 0.8, 0.9
@@ -86,6 +86,13 @@ def _solved(endings: Sequence[Ending], packs: bool) -> list[tuple[Tally, int | N
         packed = {one: table.bytes for one, table in converted}
     falls = {one: counts.positions[one] / len(one.symmetries) for one in endings}
     return [(Tally(plain[one], falls[one], counts.plies[one]), packed.get(one)) for one in endings]
+
+
+def usual_seconds(endings: Sequence[Ending], packs: bool) -> float:
+    """Return a pilot's time where none is given. In dtm50, 5x5 is too small for pawns."""
+    if not any(ending.metric.clock_plies for ending in endings):
+        return USUAL_SECONDS * packs
+    return CLOCK_AND_PAWNS_SECONDS if any(ending.pawns for ending in endings) else USUAL_SECONDS
 
 
 def pilots_for(
