@@ -12,7 +12,7 @@ from hyperboard.commands.output import emit, note
 from hyperboard.jobs.planning.budget import Allotment, Row, scaling, table_rows, total_row
 from hyperboard.jobs.planning.dry_run import check_ranks, dry_run
 from hyperboard.jobs.planning.order import with_smaller
-from hyperboard.jobs.planning.pilot import Pilot, pilots_for, usual_seconds
+from hyperboard.jobs.planning.pilot import pilots_for
 from hyperboard.jobs.planning.plot import check_plot, plot_scaling
 from hyperboard.jobs.planning.sizing import Sizer
 from hyperboard.jobs.slurm.batch_jobs import NoFitError, group_tables
@@ -54,12 +54,6 @@ def _as_submitted(site: Site, endings: Sequence[Ending], sizer: Sizer) -> list[A
         raise HyperboardError(str(error)) from None
 
 
-def _pilots(options: Namespace, endings: Sequence[Ending]) -> dict[Ending, Pilot]:
-    has_clock = any(ending.metric.clock_plies for ending in endings)
-    seconds = usual_seconds(endings, options.pack) if options.pilot is None else options.pilot
-    return pilots_for(endings, seconds, options.pack or not has_clock, note)
-
-
 def _verdict(
     options: Namespace, rows: dict[Ending, Row], needed: list[Ending], sizer: Sizer
 ) -> Row:
@@ -99,7 +93,8 @@ def run(options: Namespace) -> int:
         trace = note if options.json else print
         dry_run(named[0], jobs[0].ranks, sizer.plies(named[0]), options.layout, trace)
 
-    sizer.pilots = _pilots(options, endings)  # only now, so that the jobs are those of submit
+    # Only now, so that the jobs are those of submit.
+    sizer.pilots = pilots_for(endings, options.pilot, options.pack, note)
     rows = table_rows(jobs, sizer)
     last: Row = {} if is_one else total_row(jobs, rows) | {"metric": named[0].metric.name}
     last |= {"missing": [str(one.material) for one in needed], "scaling": scaling(endings, sizer)}

@@ -29,10 +29,10 @@ from hyperboard.runtime.units import format_seconds
 from hyperboard.runtime.world import World
 from hyperboard.storage.folder import Folder
 
-USUAL_SECONDS, CLOCK_AND_PAWNS_SECONDS = 45, 120
+USUAL_SECONDS, CLOCK_AND_PAWNS_SECONDS = 45, 120  # for the latter, 5x5 is too small
 LEAST_SIDE = 5  # a smaller board tells less than the men do
 # Powers of the number of squares: for a cell's packed bytes, and for the fields of a `Tally`.
-PACKED_BY_SQUARES, PLAIN_BY_SQUARES, FALLS_BY_SQUARES, PLIES_BY_SQUARES = -0.5, 0.4, 0.8, 0.9
+PACKED_BY_SQUARES, TABLE_BY_SQUARES, FALLS_BY_SQUARES, PLIES_BY_SQUARES = -0.5, 0.4, 0.8, 0.9
 
 
 class Pilot(NamedTuple):
@@ -88,17 +88,18 @@ def _solved(endings: Sequence[Ending], packs: bool) -> list[tuple[Tally, int | N
     return [(Tally(plain[one], falls[one], counts.plies[one]), packed.get(one)) for one in endings]
 
 
-def usual_seconds(endings: Sequence[Ending], packs: bool) -> float:
-    """Return a pilot's time where none is given. In dtm50, 5x5 is too small for pawns."""
-    if not any(ending.metric.clock_plies for ending in endings):
-        return USUAL_SECONDS * packs
-    return CLOCK_AND_PAWNS_SECONDS if any(ending.pawns for ending in endings) else USUAL_SECONDS
-
-
 def pilots_for(
-    endings: Sequence[Ending], most_seconds: float, packs: bool, note: Callable[[str], None]
+    endings: Sequence[Ending], most_seconds: float | None, packs: bool, note: Callable[[str], None]
 ) -> dict[Ending, Pilot]:
-    """Use the largest board that the time allows, if any. The endings must have one board."""
+    """Use the largest board that the time allows, if any. The endings must have one board.
+
+    `packs` says whether the plan does. A time of None stands for the usual one.
+    """
+    if any(ending.metric.clock_plies for ending in endings):
+        usual = CLOCK_AND_PAWNS_SECONDS if any(one.pawns for one in endings) else USUAL_SECONDS
+    else:  # a pilot tells only the packed sizes
+        usual, packs = USUAL_SECONDS * packs, True
+    most_seconds = usual if most_seconds is None else most_seconds
     for board in _boards(endings[0].board) if endings and most_seconds else ():
         small = []
         with suppress(InputError):  # the men or their castling rights do not fit on it
@@ -120,7 +121,7 @@ def _scaled(ending: Ending, small: Ending, tally: Tally, packed_bytes: int | Non
         return FILE_BYTES + round((size_bytes - FILE_BYTES) * cells * math.pow(squares, power))
 
     tally = Tally(
-        grown(tally.table_bytes, PLAIN_BY_SQUARES),
+        grown(tally.table_bytes, TABLE_BY_SQUARES),
         tally.falls * cells * squares**FALLS_BY_SQUARES,
         tally.plies * squares**PLIES_BY_SQUARES,
     )
